@@ -1,0 +1,76 @@
+"""The one way in which this project compiles with numba."""
+
+import functools
+import hashlib
+import inspect
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    # Enough freedom to vectorise sums, while NaN and infinity keep their meaning.
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "no_cfunc_wrapper": True,
+    "forceinline": False,  # or a routine inherits it from an inlined caller
+    "_nrt": False,  # no reference counts and no allocation: see structs.py
+}
+_kernels: set[Callable[..., Any]] = set()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk where a folder is writable."""
+    # numba checks only the function's own file. Its cache is keyed by name, so the name carries the other files' state.
+    function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
+    try:
+        compiled = numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:
+        compiled = numba.njit(**_OPTIONS)(function)
+    _kernels.add(compiled)
+    return compiled
+
+
+def routine(function: Function, **options: bool) -> Function:
+    """Compile a function that only compiled code calls. It is cached as part of each kernel that uses it."""
+    return numba.extending.register_jitable(**_OPTIONS | options)(function)
+
+
+def inlined(function: Function) -> Function:
+    """As `routine`, for a few lines inside a hot loop."""
+    return routine(function, forceinline=True)
+
+
+def allocating(function: Function) -> Function:
+    """As `routine`, for a function that makes arrays of its own. It must not return them."""
+    return routine(function, _nrt=True)
+
+
+@functools.cache
+def _digest(folder: Path) -> str:
+    """A hash of all that a kernel in `folder` may call: its neighbours, and this package."""
+    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+class _CompileNotice(event.Listener):
+    """Explains the wait, once a process."""
+
+    given = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.given and started.data["dispatcher"] in _kernels:
+            self.given = True
+            logging.getLogger("doa_sbl").warning("doa-sbl is compiling for this machine; that takes up to a minute.")
+
+    def on_end(self, ended: event.Event) -> None:
+        """Nothing to say."""
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,97 @@
+"""Grids of directions, and the size of a field of view as the array sees it.
+
+Distances here are rms radians of phase change across the elements. A uniform line has its first null at 1.81.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrays.errors import InputError
+from arrays.sensor_array import SensorArray, wrap
+from arrays.view import Span, View
+
+MAX_DICTIONARY = 50_000_000  # directions times elements
+
+_STEP_ONE_ANGLE, _STEP_TWO_ANGLES = 0.45, 0.6
+_WIDEST_STEP = math.radians(20)
+
+
+def search_grid(array: SensorArray, view: View) -> NDArray[np.float64]:
+    """Directions (N, 2) in degrees, three to four to a beamwidth wherever the array looks."""
+    step = _STEP_TWO_ANGLES if view.azimuth.is_free and view.elevation.is_free else _STEP_ONE_ANGLE
+    azimuths, elevations, metric = _survey(array, view)
+    rates = np.sqrt(np.maximum(metric[[0, 1], [0, 1]], 0)) / step
+    rows = _spread(view.elevation, elevations, rates[1].max(axis=0))
+    along_rows = np.array([np.interp(rows, elevations, rate) for rate in rates[0]]).T
+    _check_size(array, along_rows.mean(axis=1).sum() * math.radians(view.azimuth.high - view.azimuth.low) + len(rows))
+    return np.concatenate(
+        [_mesh(_spread(view.azimuth, azimuths, rate), row) for row, rate in zip(rows, along_rows, strict=True)]
+    )
+
+
+def regular_grid(array: SensorArray, view: View, step: float | None = None) -> NDArray[np.float64]:
+    """Directions (N, 2), `step` degrees apart with azimuth running fastest. The default step suits the aperture."""
+    if step is None:
+        fastest = math.degrees(1 / math.sqrt(_survey(array, view)[2][[0, 1], [0, 1]].max()))
+        wanted = fastest * (_STEP_TWO_ANGLES if view.azimuth.is_free and view.elevation.is_free else 0.27)
+        step = min(2.0 ** math.floor(math.log2(wanted)), 2.0 if view.elevation.is_free else 1.0)
+    if not 0 < step < math.inf:
+        raise InputError(f"The grid step must be a positive number of degrees, not {step}.")
+    counts = [math.floor((span.high - span.low) / step + 1e-9) + 1 for span in (view.azimuth, view.elevation)]
+    _check_size(array, counts[0] * counts[1])
+    azimuths = view.azimuth.low + step * np.arange(counts[0])
+    if math.isclose(azimuths[-1] - azimuths[0], 360):
+        azimuths = azimuths[1:]
+    return _mesh(wrap(azimuths), view.elevation.low + step * np.arange(counts[1]))
+
+
+def view_size(array: SensorArray, view: View) -> tuple[float, float]:
+    """The length and area that Rice's formula takes. With two angles the length is half the perimeter."""
+    _, _, metric = _survey(array, view)
+    widths = [math.radians(span.high - span.low) for span in (view.azimuth, view.elevation)]
+    if all(widths):
+        density = np.sqrt(np.maximum(metric[0, 0] * metric[1, 1] - metric[0, 1] ** 2, 0))
+        sides = [np.sqrt(np.maximum(metric[i, i], 0)).mean() * widths[i] for i in range(2)]
+        return float(sum(sides)), float(density.mean() * widths[0] * widths[1])
+    free = int(widths[1] > 0)
+    return float(np.sqrt(np.maximum(metric[free, free], 0)).mean() * widths[free]), 0.0
+
+
+def _survey(array: SensorArray, view: View) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
+    """Sample azimuths (A,) and elevations (E,), and the metric (2, 2, A, E): squared distance per squared radian."""
+    azimuths, elevations = (
+        np.linspace(span.low, span.high, count if span.is_free else 1)
+        for span, count in ((view.azimuth, 91), (view.elevation, 31))
+    )
+    metric = np.empty((2, 2, len(azimuths), len(elevations)))
+    for row, elevation in enumerate(elevations):
+        response = array.response(azimuths, elevation)
+        gram = np.einsum("imn,jmn->ijn", response.conj(), response)
+        gram /= gram[0, 0].real
+        metric[..., row] = (gram[1:, 1:] - gram[1:, :1] * gram[:1, 1:]).real
+    return azimuths, elevations, metric
+
+
+def _spread(span: Span, angles: NDArray[np.float64], rate: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The centres of cells across `span`, with `rate` cells per radian at each of the `angles`."""
+    if not span.is_free:
+        return angles
+    rate = np.maximum(rate, 1 / _WIDEST_STEP)
+    cells = np.r_[0, np.cumsum((rate[1:] + rate[:-1]) / 2 * np.radians(np.diff(angles)))]
+    count = min(math.ceil(cells[-1]), MAX_DICTIONARY // 100)
+    return np.interp((np.arange(count) + 0.5) * cells[-1] / count, cells, angles)
+
+
+def _mesh(azimuths: NDArray[np.float64], elevations: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.stack(np.meshgrid(azimuths, elevations), axis=-1).reshape(-1, 2)
+
+
+def _check_size(array: SensorArray, directions: float) -> None:
+    if directions > min(MAX_DICTIONARY / len(array), MAX_DICTIONARY // 100):
+        raise InputError(
+            f"The grid would hold {directions:.3g} directions for {len(array)} elements, which is past the limit. "
+            f"The array is {np.ptp(array.positions, axis=0).max():.4g} wavelengths across: check its unit and "
+            "frequency, fix one angle, or choose a coarser grid."
+        )

@@ -1,0 +1,141 @@
+"""Records that Python builds and compiled code reads and writes through one pointer.
+
+A tuple of arrays is copied word by word into every call, and numba's own records count references on every access.
+Both cost more than the small sums that this project's kernels do. Here Python owns all memory, so compiled code
+neither allocates nor counts.
+"""
+
+import functools
+from typing import Annotated, Any, dataclass_transform, get_type_hints
+
+import numpy as np
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.np.arrayobj import populate_array
+from numpy.typing import NDArray
+
+Indices = Annotated[NDArray[np.int64], types.int64[::1]]
+Real1 = Annotated[NDArray[np.float64], types.float64[::1]]
+Real2 = Annotated[NDArray[np.float64], types.float64[:, ::1]]
+Single1 = Annotated[NDArray[np.float32], types.float32[::1]]
+Single2 = Annotated[NDArray[np.float32], types.float32[:, ::1]]
+Single3 = Annotated[NDArray[np.float32], types.float32[:, :, ::1]]
+Complex1 = Annotated[NDArray[np.complex128], types.complex128[::1]]
+Complex2 = Annotated[NDArray[np.complex128], types.complex128[:, ::1]]
+Complex3 = Annotated[NDArray[np.complex128], types.complex128[:, :, ::1]]
+
+_WORD = ir.IntType(64)
+_CACHE_LINE = 64
+
+
+class StructType(types.Type):
+    """A pointer to 8-byte words: one a number or record, and for an array its address and then its shape."""
+
+    def __init__(self, name: str, fields: dict[str, Any]) -> None:
+        super().__init__(name)
+        self.fields, self.words = {}, 0
+        for field, kind in fields.items():
+            self.fields[field] = (kind, self.words)
+            self.words += 1 + getattr(kind, "ndim", 0)
+
+
+@dataclass_transform(kw_only_default=True)
+class Struct:
+    """Base of the records. Annotate each field as int, float, another record, or one of the array types above.
+
+    Compiled code may assign to numbers, and to the elements of arrays. A number that is not given starts at 0.
+    """
+
+    _numba_type_: StructType
+
+    def __init_subclass__(cls) -> None:
+        hints = {name: hint for name, hint in get_type_hints(cls, include_extras=True).items() if name[0] != "_"}
+        cls._numba_type_ = StructType(cls.__name__, {name: _numba_type(hint) for name, hint in hints.items()})
+        for name, (kind, word) in cls._numba_type_.fields.items():
+            if isinstance(kind, types.Number):
+                setattr(cls, name, property(functools.partial(_read_number, word, kind.name)))
+
+    def __init__(self, **values: Any) -> None:
+        self._words = np.zeros(self._numba_type_.words, np.int64)
+        self._address = self._words.ctypes.data
+        for name, (kind, word) in self._numba_type_.fields.items():
+            if isinstance(kind, types.Number):
+                self._words.view(kind.name)[word] = values.get(name, 0)
+                continue
+            value = values[name]
+            if isinstance(kind, StructType):
+                self._words[word] = value._address
+            else:
+                value = np.ascontiguousarray(value, kind.dtype.name)
+                self._words[word : word + 1 + kind.ndim] = value.ctypes.data, *value.shape
+            setattr(self, name, value)
+
+
+def zeros(*shape: int, dtype: Any = float) -> Any:
+    """An array that starts on a cache line, where vector loads are fastest."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def _numba_type(hint: Any) -> Any:
+    if hint in (int, float):
+        return types.int64 if hint is int else types.float64
+    return hint._numba_type_ if isinstance(hint, type) else hint.__metadata__[0]
+
+
+def _read_number(word: int, dtype: str, record: Struct) -> Any:
+    return record._words.view(dtype)[word].item()
+
+
+@extending.register_model(StructType)
+class _Model(extending.models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: StructType) -> None:
+        super().__init__(manager, kind, _WORD.as_pointer())
+
+
+@extending.unbox(StructType)
+def _unbox(kind: StructType, record: Any, c: Any) -> Any:
+    address = c.pyapi.object_getattr_string(record, "_address")
+    pointer = c.builder.inttoptr(c.pyapi.long_as_longlong(address), _WORD.as_pointer())
+    c.pyapi.decref(address)
+    return extending.NativeValue(pointer)
+
+
+@extending.infer_getattr
+class _Attributes(AttributeTemplate):
+    key = StructType
+
+    def generic_resolve(self, kind: StructType, name: str) -> Any:
+        return kind.fields[name][0] if name in kind.fields else None
+
+
+def _slot(builder: Any, record: Any, word: int, llvm_type: Any) -> Any:
+    return builder.bitcast(builder.gep(record, [_WORD(word)], inbounds=True), llvm_type.as_pointer())
+
+
+@extending.lower_getattr_generic(StructType)
+def _get(context: Any, builder: Any, struct: StructType, record: Any, name: str) -> Any:
+    kind, word = struct.fields[name]
+    if not isinstance(kind, types.Array):
+        return builder.load(_slot(builder, record, word, context.get_value_type(kind)))
+    array = context.make_array(kind)(context, builder)
+    shape = [builder.load(_slot(builder, record, word + 1 + axis, _WORD)) for axis in range(kind.ndim)]
+    strides = [_WORD(kind.dtype.bitwidth // 8)]
+    for extent in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], extent))
+    data = builder.load(_slot(builder, record, word, array.data.type))
+    populate_array(array, data, cgutils.pack_array(builder, shape), strides, strides[-1], meminfo=None)
+    return array._getvalue()
+
+
+@extending.lower_setattr_generic(StructType)
+def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+    kind, word = signature.args[0].fields[name]
+    if not isinstance(kind, types.Number):
+        raise TypeError(f"Compiled code cannot replace {name}, since Python owns it.")
+    value = context.cast(builder, arguments[1], signature.args[1], kind)
+    builder.store(value, _slot(builder, arguments[0], word, value.type))

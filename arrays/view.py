@@ -1,0 +1,145 @@
+"""Which directions an array can tell apart, and the part of them that a user asks for."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrays.errors import InputError
+from arrays.sensor_array import SensorArray, directions_of, unit_vectors
+
+Limits = float | tuple[float, float] | None
+
+# Elements this close to a line or plane (rms, wavelengths) cannot tell its two sides apart in practice.
+_FLAT = 0.02
+
+
+class Span(NamedTuple):
+    """The range of one angle, in degrees.
+
+    Where the array cannot tell an angle from its mirror image, the response depends on the sine of the angle from
+    `broadside` alone, and the span lies within 90 degrees of it. Elsewhere `broadside` is NaN.
+    """
+
+    low: float
+    high: float
+    broadside: float = math.nan
+
+    @property
+    def is_free(self) -> bool:
+        return self.high > self.low
+
+
+@dataclass(frozen=True)
+class View:
+    """A field of view."""
+
+    azimuth: Span
+    elevation: Span
+    normal: NDArray[np.float64] | None = None  # toward the front of a tilted panel, whose two sides look alike
+
+    def contains(self, directions: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """For directions (N, 2) in degrees, whether each is inside."""
+        azimuth, elevation = directions.T
+        slack = 1e-9
+        inside = (azimuth - self.azimuth.low + slack) % 360 <= self.azimuth.high - self.azimuth.low + 2 * slack
+        return inside & (self.elevation.low - slack <= elevation) & (elevation <= self.elevation.high + slack)
+
+    def in_front(self, directions: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Directions (N, 2) in degrees, with those behind a tilted panel mirrored, if the image is inside."""
+        if self.normal is None:
+            return directions
+        vectors = unit_vectors(directions)
+        depth = vectors @ self.normal
+        images = directions_of(vectors - 2 * np.outer(depth, self.normal))
+        return np.where(((depth < 0) & self.contains(images))[:, None], images, directions)
+
+
+def field_of_view(array: SensorArray, azimuth: Limits = None, elevation: Limits = None) -> tuple[View, View]:
+    """All that the array can tell apart, and the part of it within the limits.
+
+    A limit is (low, high) in degrees, a number that fixes the angle, or None for the geometry's own.
+    Both views share any fixed angle, and lie on the side of a line or panel that the limits ask for.
+    """
+    asked_azimuth, asked_elevation = _span("azimuth", azimuth, 360), _span("elevation", elevation, 90)
+    axes = extent(array)
+    azimuths, elevations, normal = Span(-180, 180), Span(-90, 90), None
+    horizontal = extent(array, keep=(1, 1, 0))
+    is_level = np.abs(axes[:, 2]).max() < 0.02
+
+    if len(horizontal) == 0:
+        azimuths, elevations = Span(0, 0), Span(-90, 90, 0)
+    elif len(horizontal) == 1:
+        along_x, along_y, _ = horizontal[0]
+        broadside = 90 - (90 - round(math.degrees(math.atan2(along_y, along_x)) - 90, 9)) % 180
+        azimuths = _facing(asked_azimuth, broadside, broadside - math.copysign(180, broadside))
+    elif len(axes) == 2 and not is_level:
+        normal = np.cross(*axes)
+        normal *= np.sign(normal[np.abs(normal) > 1e-9][0])
+    if is_level:
+        is_below = asked_elevation is not None and asked_elevation.low + asked_elevation.high < 0
+        elevations = Span(-90, 0, -90) if is_below else Span(0, 90, 90)
+    if asked_elevation is None and len(horizontal) and (is_level or len(axes) == 1):
+        elevations = Span(0, 0)
+
+    whole = View(_fixed(azimuths, asked_azimuth), _fixed(elevations, asked_elevation), normal)
+    if not (whole.azimuth.is_free or whole.elevation.is_free):
+        raise InputError("No angle that this array sees is left free. Give a range (low, high) for at least one.")
+    if len(axes) == 1 and whole.azimuth.is_free and whole.elevation.is_free:
+        raise InputError("A line of elements sees one angle only. Fix the elevation with a single number, such as 0.")
+    window = replace(
+        whole, azimuth=_overlap(whole.azimuth, asked_azimuth), elevation=_overlap(whole.elevation, asked_elevation)
+    )
+    return whole, window
+
+
+def extent(array: SensorArray, keep: tuple[int, int, int] = (1, 1, 1)) -> NDArray[np.float64]:
+    """Unit vectors (0 to 3, 3) along which the elements spread, once projected on the coordinates to `keep`."""
+    offsets = (array.positions - array.positions.mean(axis=0)) / math.sqrt(len(array))
+    _, spread, axes = np.linalg.svd(offsets * keep, full_matrices=False)
+    return axes[spread > min(_FLAT, 0.05 * np.linalg.norm(offsets))]
+
+
+def _span(name: str, limits: Limits, bound: float) -> Span | None:
+    if limits is None:
+        return None
+    try:
+        low, high = np.broadcast_to(np.asarray(limits, float), 2)
+    except (TypeError, ValueError):
+        raise InputError(f"The {name} must be one number or a pair (low, high) in degrees, not {limits!r}.") from None
+    if not -bound <= low <= high <= bound or high - low > 360:
+        across = " Write a range across the back as 150 to 210." if name == "azimuth" else ""
+        raise InputError(
+            f"The {name} must run from low to high within -{bound} to {bound} degrees and at most one turn, "
+            f"but is {low:g} to {high:g}.{across}"
+        )
+    return Span(float(low), float(high))
+
+
+def _fixed(span: Span, asked: Span | None) -> Span:
+    return asked if asked is not None and not asked.is_free else span
+
+
+def _facing(asked: Span | None, front: float, back: float) -> Span:
+    """The half turn of azimuth that holds most of what was asked, and so the mirror image of the rest."""
+    halves = [Span(side - 90, side + 90, side) for side in (front, back)]
+    return max(halves, key=lambda half: round(_width(_overlap(half, asked)), 6))
+
+
+def _overlap(span: Span, asked: Span | None) -> Span:
+    if asked is None or not span.is_free or _width(asked) == 360:
+        return span
+    if _width(span) == 360:
+        return asked
+    pieces = [
+        Span(max(span.low, asked.low + turn), min(span.high, asked.high + turn), span.broadside)
+        for turn in (0, -360, 360)
+    ]
+    inside = [piece for piece in pieces if piece.is_free] or [max(pieces, key=_width)]
+    return Span(min(piece.low for piece in inside), max(piece.high for piece in inside), span.broadside)
+
+
+def _width(span: Span) -> float:
+    return span.high - span.low

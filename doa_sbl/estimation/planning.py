@@ -1,0 +1,82 @@
+"""Prepares what the engine needs to know of an array and a field of view."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrays.grids import search_grid, view_size
+from arrays.lanes import SINGLES
+from arrays.sensor_array import SensorArray
+from arrays.structs import zeros
+from arrays.view import Span, View
+from doa_sbl.solvers.problem import Plan
+
+MAX_SOURCES = 64
+_OUTSIDE_FAVOUR = 0.75  # of two atoms that look alike, the search takes the one in the field of view
+
+
+def make_plan(
+    array: SensorArray,
+    searched: View,
+    window: View,
+    *,
+    rule: int,
+    capacity: int,
+    n_sources: int | None,
+    noise_variance: float | None,
+    false_alarm: float,
+) -> Plan:
+    """The engine's plan to search `searched`, with a preference for `window`."""
+    array = array.centred()
+    directions = search_grid(array, searched)
+    favour = np.where(window.contains(directions), 1, _OUTSIDE_FAVOUR)
+    padding = -len(directions) % SINGLES
+    directions, favour = np.pad(directions, ((0, padding), (0, 0)), "edge"), np.pad(favour, (0, padding))
+    atoms = array.steering(*directions.T)
+    blocks = atoms.reshape(len(array), -1, SINGLES).swapaxes(0, 1)
+    dictionary = zeros(len(blocks), len(array), 2 * SINGLES, dtype=np.float32)
+    dictionary[..., :SINGLES], dictionary[..., SINGLES:] = blocks.real, blocks.imag
+    length, area = view_size(array, searched)
+    spans = [searched.azimuth, searched.elevation]
+    return Plan(
+        manifold=array.manifold,
+        dictionary=dictionary,
+        grid=np.array([*np.radians(directions.T), np.linalg.norm(atoms, axis=0) ** 2, favour], np.float32),
+        spans=np.array([[*np.radians(span), _wraps(array, searched, span)] for span in spans]),
+        length=length,
+        area=area,
+        rule=rule,
+        n_sources=-1 if n_sources is None else n_sources,
+        capacity=capacity,
+        starts=_count_starts(length, area, len(array)),
+        angles=searched.azimuth.is_free + searched.elevation.is_free,
+        false_alarm=float(false_alarm),
+        noise_variance=float(noise_variance or 0),
+    )
+
+
+def co_array_capacity(array: SensorArray, view: View) -> int:
+    """The most uncorrelated sources whose powers and angles the covariance can determine."""
+    if len(array) > MAX_SOURCES:
+        return MAX_SOURCES
+    positions = array.positions
+    lags: NDArray[np.float64] = np.round(positions[:, None] - positions, 2).reshape(-1, 3) + 0.0
+    numbers = len(np.unique(lags, axis=0)) - 1
+    return min(numbers // (1 + view.azimuth.is_free + view.elevation.is_free), MAX_SOURCES)
+
+
+def _count_starts(length: float, area: float, size: int) -> int:
+    """The more beams there are to an element, the higher the sidelobes that can trap a greedy search."""
+    beams = max(length / 1.8, area / 1.8**2)
+    return int(np.clip(round(5 * beams / size), 4, 20))
+
+
+def _wraps(array: SensorArray, view: View, span: Span) -> bool:
+    """Whether the span's two ends meet: a full turn, or the two endfires of a half-wavelength line."""
+    if span.high - span.low == 360:
+        return True
+    if span.high - span.low != 180 or math.isnan(span.broadside) or (view.azimuth.is_free and view.elevation.is_free):
+        return False
+    first, last = array.steering(view.azimuth[:2], view.elevation[:2]).T
+    return bool(abs(np.vdot(first, last)) > 0.99 * np.linalg.norm(first) * np.linalg.norm(last))

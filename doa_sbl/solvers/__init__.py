@@ -1,0 +1,1 @@
+"""The numba engine and its update rules: numbers in, numbers out."""

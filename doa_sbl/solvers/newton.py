@@ -1,0 +1,174 @@
+"""Moves all sources together, off the grid, to where the evidence is greatest."""
+
+import math
+
+from arrays.compiled import inlined, routine
+from arrays.structs import Real2
+from doa_sbl.solvers.algebra import dot, invert
+from doa_sbl.solvers.fit import Fit, evaluate, unshrink
+from doa_sbl.solvers.problem import BROADSIDE, COVARIANCE, HIGH, LOW, WRAPS, Problem, Sources
+from doa_sbl.solvers.rules import SBL, sweep
+
+_MAX_STEPS = 40
+_DAMPING = 0.3  # a prior that a source stays within its beam; it matters only where the data say little
+_LONGEST_STEP = 0.9  # rms radians of phase, half a beamwidth
+_EDGE = 1e-6  # radians kept from the end of a span, where the response may have no slope to follow back
+
+
+@routine
+def refine(problem: Problem, fit: Fit, sources: Sources, tolerance: float) -> None:
+    """Damped Gauss-Newton steps on directions and variances, until under `tolerance` of log evidence is left to gain.
+
+    `fit` ends at the sources' final state.
+    """
+    best, scale, is_last = math.inf, 1.0, False
+    sources.converged = False
+    for step in range(_MAX_STEPS):
+        evaluate(problem, fit, sources)
+        if is_last or step == _MAX_STEPS - 1:
+            break
+        if sources.cost <= best + 0.1 * tolerance:
+            best = sources.cost
+            expected, scale = _plan_step(problem, fit, sources)
+            change = 0.0 if problem.model == COVARIANCE else _adapt_ridges(problem, fit, sources)
+            if not expected + abs(change) > tolerance:
+                sources.converged = True
+                break
+            best += change
+        elif best == math.inf:
+            return
+        elif scale > 0.02:
+            scale *= 0.3
+        else:  # no step along this line helps, so go back to its start
+            scale, is_last, sources.converged = 0.0, True, True
+        _move(problem, fit, sources, scale)
+    if problem.model != COVARIANCE:
+        unshrink(problem, fit, sources)
+
+
+@inlined
+def _adapt_ridges(problem: Problem, fit: Fit, sources: Sources) -> float:
+    """SBL's expectation step, with each variance shared among the atoms in its beam. Returns a bound on the cost's rise.
+
+    Alone, the evidence favours splitting a close pair into one strong and one weak source.
+    """
+    inverse, coherence, moments, ridge = fit.posterior.inverse, fit.coherence, fit.gradient, sources.ridge
+    for k in range(sources.count):
+        moments[k] = inverse[k, k].real * (1 + sources.strength[k] / problem.snapshots)
+    rise = 0.0
+    for i in range(sources.count):
+        shared = total = 0.0
+        for k in range(sources.count):
+            closeness = 1.0 if i == k else coherence[i, k] ** 2 / (coherence[i, i] * coherence[k, k])
+            shared += closeness * moments[k]
+            total += closeness
+        new = total / shared
+        rise += (new - ridge[i]) * moments[i] - math.log(new / ridge[i])
+        ridge[i] = new
+    return problem.snapshots * rise
+
+
+@routine
+def _plan_step(problem: Problem, fit: Fit, sources: Sources) -> tuple[float, float]:
+    """Fill `fit.step` and `fit.covariance`. Returns the gain that the step promises, and the part of it to trust."""
+    posterior, atoms, residual, spans = fit.posterior, fit.atoms, fit.residual, problem.plan.spans
+    inverse, mean, weight = posterior.inverse, posterior.mean, posterior.weight
+    owner, kind, overlap, leak = fit.owner, fit.kind, fit.overlap, fit.leak
+    gradient, curvature, step, origin = fit.gradient, fit.covariance, fit.step, fit.origin
+    count, snapshots, joint = sources.count, problem.snapshots, problem.model == COVARIANCE
+
+    # With d the derivative of an atom by one parameter, the cost's slope is 2 Re(L leak_i - d^H residual x_i^H / v).
+    n = 0
+    for i in range(count):
+        for which in range(3):
+            if (which == 0 and not joint) or (which > 0 and spans[which - 1, LOW] == spans[which - 1, HIGH]):
+                continue
+            for k in range(count):
+                overlap[n, k] = dot(atoms[k, 0], atoms[i, which])
+            for k in range(count):
+                total = 0j
+                for j in range(count):
+                    total += inverse[k, j] * overlap[n, j]
+                leak[n, k] = total
+            slope = snapshots * leak[n, i].real
+            for r in range(problem.columns):
+                slope -= weight[r] * (dot(atoms[i, which], residual[r]) * mean[i, r].conjugate()).real
+            owner[n], kind[n], gradient[n] = i, which, 2 * slope
+            origin[n] = sources.directions[i, which - 1] if which else sources.ridge[i]
+            if which and _is_blocked(spans, which - 1, origin[n], slope):
+                gradient[n] = math.nan
+            n += 1
+    fit.parameters = n
+
+    for a in range(n):
+        for b in range(a + 1):
+            i, j = owner[a], owner[b]
+            unexplained = dot(atoms[i, kind[a]], atoms[j, kind[b]])
+            if a == b:
+                step[a] = unexplained.real / problem.size  # squared phase per squared radian, kept for later
+            for k in range(count):
+                unexplained -= overlap[a, k].conjugate() * leak[b, k]
+            if joint:  # Fisher's information, less what the noise level can absorb
+                explained = (1 / sources.ridge[i] if i == j else 0.0) - inverse[j, i]
+                crossed = leak[a, j] * leak[b, i] - 2 * leak[a, i].real * leak[b, j].real / problem.size
+                value = snapshots * (unexplained * explained + crossed).real
+            else:
+                moment = 0j
+                for r in range(problem.columns):
+                    moment += mean[i, r].conjugate() * mean[j, r] * weight[r]
+                value = (unexplained * moment).real
+            is_cut = a != b and (math.isnan(gradient[a]) or math.isnan(gradient[b]))
+            curvature[a, b] = curvature[b, a] = 0.0 if is_cut else 2 * value
+        curvature[a, a] += _DAMPING * step[a] + 1e-30
+    if math.isnan(invert(curvature, n)):
+        fit.parameters = 0
+        return 0.0, 1.0
+
+    expected, longest = 0.0, _LONGEST_STEP
+    for a in range(n):
+        if math.isnan(gradient[a]):
+            gradient[a] = 0.0
+    for a in range(n):
+        move = 0.0
+        for b in range(n):
+            move -= curvature[a, b] * gradient[b]
+        longest = max(longest, abs(move) * math.sqrt(step[a]))
+        expected -= move * gradient[a] / 2
+        step[a] = move
+        if kind[a] == 0:  # in a crowd the others can make up for a source, and only its standard error shows that
+            sources.strength[owner[a]] = 1 / (8 * curvature[a, a])
+    return expected, _LONGEST_STEP / longest
+
+
+@inlined
+def _is_blocked(spans: Real2, axis: int, angle: float, slope: float) -> bool:
+    """Whether an angle stands at an end of its span and would leave it."""
+    if spans[axis, WRAPS]:
+        return False
+    return angle <= spans[axis, LOW] + 2 * _EDGE if slope > 0 else angle >= spans[axis, HIGH] - 2 * _EDGE
+
+
+@routine
+def _move(problem: Problem, fit: Fit, sources: Sources, scale: float) -> None:
+    for a in range(fit.parameters):
+        i, axis, step = fit.owner[a], fit.kind[a] - 1, scale * fit.step[a]
+        if axis < 0:
+            sources.ridge[i] = min(max(fit.origin[a] * math.exp(-2 * step), 1e-6), 1e6)
+        else:
+            sources.directions[i, axis] = advance(problem.plan.spans, axis, fit.origin[a], step)
+
+
+@inlined
+def advance(spans: Real2, axis: int, angle: float, step: float) -> float:
+    """An angle after a step, within its span. Near endfire only a step in the sine is well behaved."""
+    low, high, broadside = spans[axis, LOW], spans[axis, HIGH], spans[axis, BROADSIDE]
+    if math.isnan(broadside):
+        angle += min(max(step, -1.0), 1.0)
+        if spans[axis, WRAPS]:
+            return low + (angle - low) % (high - low)
+    else:
+        sine = math.sin(angle - broadside) + math.cos(angle - broadside) * step
+        if spans[axis, WRAPS] and abs(sine) > 1:
+            sine -= math.copysign(2.0, sine)
+        angle = broadside + math.asin(min(max(sine, -1.0), 1.0))
+    return min(max(angle, low + _EDGE), high - _EDGE)
