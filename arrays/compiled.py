@@ -4,6 +4,7 @@ import functools
 import hashlib
 import inspect
 import logging
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,13 +23,15 @@ _OPTIONS = {
     "forceinline": False,  # or a routine inherits it from an inlined caller
     "_nrt": False,  # no reference counts and no allocation: see structs.py
 }
+_ROOT = Path(__file__).parent.parent
+_IMPORT = re.compile(rb"^from ((?:arrays|doa_sbl)\.[\w.]+) import", re.MULTILINE)
 _kernels: set[Callable[..., Any]] = set()
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk where a folder is writable."""
     # numba checks only the function's own file. Its cache is keyed by name, so the name carries the other files' state.
-    function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
+    function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)))
     try:
         compiled = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:
@@ -53,10 +56,12 @@ def allocating(function: Function) -> Function:
 
 
 @functools.cache
-def _digest(folder: Path) -> str:
-    """A hash of all that a kernel in `folder` may call: its neighbours, and this package."""
-    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+def _digest(path: Path) -> str:
+    """A hash of a source file and of all the project's modules that it imports, at any depth."""
+    source = path.read_bytes()
+    imported = [_ROOT / (name.decode().replace(".", "/") + ".py") for name in _IMPORT.findall(source)]
+    digests = "".join(_digest(module) for module in imported if module.is_file())
+    return hashlib.sha256(source + digests.encode()).hexdigest()[:12]
 
 
 class _CompileNotice(event.Listener):

@@ -6,10 +6,10 @@ Distances here are rms radians of phase change across the elements. A uniform li
 import math
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from arrays.errors import InputError
-from arrays.sensor_array import SensorArray, wrap
+from arrays.sensor_array import SensorArray, unit_vectors, wrap
 from arrays.view import Span, View
 
 MAX_DICTIONARY = 50_000_000  # directions times elements
@@ -45,6 +45,25 @@ def regular_grid(array: SensorArray, view: View, step: float | None = None) -> N
     if math.isclose(azimuths[-1] - azimuths[0], 360):
         azimuths = azimuths[1:]
     return _mesh(wrap(azimuths), view.elevation.low + step * np.arange(counts[1]))
+
+
+def listed_grid(array: SensorArray, view: View, directions: ArrayLike) -> NDArray[np.float64]:
+    """A user's directions in degrees as (N, 2). A list (N,) gives the angle that is free, azimuth if both are."""
+    grid = np.array(directions)
+    if grid.dtype.kind not in "iuf" or grid.shape[1:] not in ((), (2,)) or not grid.size or not np.isfinite(grid).all():
+        raise InputError("The grid must be a step in degrees, or finite directions of shape (N,) or (N, 2).")
+    _check_size(array, len(grid))
+    if grid.ndim < 2:
+        fixed = np.array([view.elevation.low if not view.elevation.is_free else 0.0])
+        grid = _mesh(grid, fixed) if view.azimuth.is_free else _mesh(np.array([view.azimuth.low]), grid)
+    return grid.astype(float)
+
+
+def nearest_points(grid: NDArray[np.float64], directions: NDArray[np.float64]) -> NDArray[np.intp]:
+    """For directions (K, 2), the index of the nearest in `grid` (N, 2); all in degrees."""
+    points, vectors = unit_vectors(grid).T, unit_vectors(directions)
+    pieces = np.array_split(vectors, 1 + len(vectors) * len(grid) // 1_000_000)
+    return np.concatenate([(piece @ points).argmax(axis=1) for piece in pieces])
 
 
 def view_size(array: SensorArray, view: View) -> tuple[float, float]:

@@ -113,7 +113,9 @@ def _define(operation: Any, instruction: str) -> None:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes = signature.return_type
         operands = [
-            value if kind == lanes else _splat(builder, context.cast(builder, value, kind, lanes.dtype), lanes.vector.count)
+            value
+            if kind == lanes
+            else _splat(builder, context.cast(builder, value, kind, lanes.dtype), lanes.vector.count)
             for kind, value in zip(signature.args, args, strict=True)
         ]
         return getattr(builder, instruction)(*operands, flags=_FAST)

@@ -69,6 +69,11 @@ class SensorArray:
         """The array as `arrays.response.respond` takes it."""
         return Manifold(positions=self.positions.T)
 
+    @property
+    def channel_weights(self) -> NDArray[np.float64] | None:
+        """(M,) factors that make the channels' noise equal, 0 for a channel left out; None if all are 1."""
+        return None
+
     def at(self, frequency: float) -> "SensorArray":
         """The same hardware at another carrier, in Hz."""
         return SensorArray(self.coordinates, unit=self.unit, frequency=frequency, speed=self.speed)

@@ -27,8 +27,7 @@ def make_plan(
     noise_variance: float | None,
     false_alarm: float,
 ) -> Plan:
-    """The engine's plan to search `searched`, with a preference for `window`."""
-    array = array.centred()
+    """The engine's plan to search `searched`, with a preference for `window`. The array is centred."""
     directions = search_grid(array, searched)
     favour = np.where(window.contains(directions), 1, _OUTSIDE_FAVOUR)
     padding = -len(directions) % SINGLES

@@ -32,8 +32,6 @@ class Fit(Struct):
     origin: Real1  # (P,) where the step starts
 
 
-
-
 def new_fit(capacity: int, columns: int, size: int) -> Fit:
     most = 3 * capacity
     return Fit(

@@ -17,7 +17,7 @@ from doa_sbl.solvers.problem import (
     new_sources,
     total_misfit,
 )
-from doa_sbl.solvers.report import CONVERGED, COUNT, FAILED, NOISE, write_errors, write_powers
+from doa_sbl.solvers.report import CONVERGED, COUNT, FAILED, LIVE, NOISE, write_errors, write_powers
 from doa_sbl.solvers.search import Search, new_search, search
 from doa_sbl.solvers.significance import fits_covariance, is_noise
 from doa_sbl.solvers.subspace import Subspace, decompose, new_subspace, use_all, use_all_after_leading, use_leading
@@ -47,7 +47,7 @@ def new_engine(plan: Plan, columns: int) -> Engine:
 
 
 @kernel
-def locate(engine: Engine, frames: Complex3, snapshots: float, summary: Real2, rows: Real2) -> int:
+def locate(engine: Engine, frames: Complex3, snapshots: int, summary: Real2, rows: Real2) -> int:
     """Find the sources in frames (F, M, L), whose columns stand for `snapshots` snapshots.
 
     Fills a row of `summary` for each frame and a row of `rows` for each source, as `report.py` lays them out.
@@ -72,7 +72,7 @@ def locate(engine: Engine, frames: Complex3, snapshots: float, summary: Real2, r
             summary[f, COUNT], summary[f, CONVERGED] = sources.count, sources.converged
             written += sources.count
         for m in range(size):
-            summary[f, CONVERGED + 1 + m] = problem.live[m]
+            summary[f, LIVE + m] = problem.live[m]
     return written
 
 
@@ -97,7 +97,12 @@ def _find(
             return False
         may_mute = False
         is_puzzling = not is_noise(total_misfit(problem, sources), freedom(problem, sources.count), 4.0)
-        if told < 0 and plan.capacity >= len(problem.live) and (is_puzzling or sources.count >= problem.size - 2) and 2 * rank >= problem.size:
+        if (
+            told < 0
+            and plan.capacity >= len(problem.live)
+            and (is_puzzling or sources.count >= problem.size - 2)
+            and 2 * rank >= problem.size
+        ):
             _use_covariance(plan, problem, subspace)
             spare.count = 0
             search(problem, work, spare, -1)

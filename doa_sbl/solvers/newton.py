@@ -7,7 +7,6 @@ from arrays.structs import Real2
 from doa_sbl.solvers.algebra import dot, invert
 from doa_sbl.solvers.fit import Fit, evaluate, unshrink
 from doa_sbl.solvers.problem import BROADSIDE, COVARIANCE, HIGH, LOW, WRAPS, Problem, Sources
-from doa_sbl.solvers.rules import SBL, sweep
 
 _MAX_STEPS = 40
 _DAMPING = 0.3  # a prior that a source stays within its beam; it matters only where the data say little

@@ -1,7 +1,5 @@
 """What the search for directions works on: the fixed plan, one frame's data, and a set of sources."""
 
-
-
 from arrays.compiled import inlined, routine
 from arrays.response import Manifold
 from arrays.structs import Complex2, Real1, Real2, Single2, Single3, Struct, zeros
@@ -63,15 +61,15 @@ class Sources(Struct):
     converged: int = 0
 
 
-
-
 def new_problem(plan: Plan, columns: int) -> Problem:
     size = plan.dictionary.shape[1]
     return Problem(plan=plan, live=zeros(size), data=zeros(columns, size, dtype=complex))
 
 
 def new_sources(capacity: int, columns: int) -> Sources:
-    return Sources(directions=zeros(capacity, 2), ridge=zeros(capacity), strength=zeros(capacity), misfit=zeros(columns))
+    return Sources(
+        directions=zeros(capacity, 2), ridge=zeros(capacity), strength=zeros(capacity), misfit=zeros(columns)
+    )
 
 
 @routine

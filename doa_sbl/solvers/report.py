@@ -10,8 +10,8 @@ from doa_sbl.solvers.problem import BROADSIDE, COVARIANCE, Problem, Sources, fre
 from doa_sbl.solvers.rules import DORMANT, sweep
 from doa_sbl.solvers.subspace import QUIETEST, Subspace, use_all
 
-# A frame's summary; one flag a channel follows, 0 for a dead one. CONVERGED is FAILED for data that are not finite.
-COUNT, NOISE, CONVERGED = range(3)
+# A frame's summary. CONVERGED is FAILED for data that are not finite. From LIVE on, 0 marks a dead channel.
+COUNT, NOISE, CONVERGED, LIVE = range(4)
 FAILED = -1
 # A source's row, in degrees and the data's units.
 AZIMUTH, ELEVATION, AZIMUTH_STD, ELEVATION_STD, POWER, VARIANCE, ROW = range(7)

@@ -29,7 +29,13 @@ def coefficients(rule: int, posterior: Posterior) -> tuple[float, float]:
         return matched - posterior.snapshots * s, s * matched
 
     # SURE_z takes h = |u|^2 and g = v u^H C_i^-1 Y. The normal equations give both without the atoms themselves.
-    coupling, ridge, mean, q, weight = posterior.coupling, posterior.ridge, posterior.mean, posterior.q, posterior.weight
+    coupling, ridge, mean, q, weight = (
+        posterior.coupling,
+        posterior.ridge,
+        posterior.mean,
+        posterior.q,
+        posterior.weight,
+    )
     h, g_q = s, matched
     for k in range(posterior.count):
         if k != posterior.atom:

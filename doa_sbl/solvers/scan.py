@@ -11,10 +11,23 @@ import numpy as np
 from arrays.compiled import inlined, routine
 from arrays.lanes import SINGLES, load, splat, store
 from arrays.structs import Complex1, Complex2, Real1, Real2, Single1, Single2, Single3, Struct, zeros
-from doa_sbl.solvers.algebra import power, copy, dot, energy, subtract
-from doa_sbl.solvers.newton import advance
+from doa_sbl.solvers.algebra import copy, dot, energy, power, subtract
 from doa_sbl.solvers.fit import respond_live
-from doa_sbl.solvers.problem import assign, LOW, HIGH, AZIMUTH, COVARIANCE, ELEVATION, FAVOUR, NORM, PER_COLUMN, Plan, Problem, Sources
+from doa_sbl.solvers.newton import advance
+from doa_sbl.solvers.problem import (
+    AZIMUTH,
+    COVARIANCE,
+    ELEVATION,
+    FAVOUR,
+    HIGH,
+    LOW,
+    NORM,
+    PER_COLUMN,
+    Plan,
+    Problem,
+    Sources,
+    assign,
+)
 
 _HALF_SPLIT = 0.4  # rms radians of phase: the halves start a little under half a beam apart
 
@@ -32,9 +45,6 @@ class Scan(Struct):
     s: Single1  # (N,)
     gain: Single1  # (N,)
     along: Single2  # (2, N) the grid's overlap with one vector of the basis
-
-
-
 
 
 def new_scan(plan: Plan, capacity: int, columns: int) -> Scan:
@@ -112,7 +122,10 @@ def best_of(gain: Single1) -> int:
 def append(problem: Problem, scan: Scan, sources: Sources, index: int) -> None:
     """Add the grid's atom `index` to `sources`, with the misfit that it leaves and a first guess of its ridge."""
     k, residual, q, along, basis = sources.count, scan.residual, scan.q, scan.along, scan.basis
-    azimuth, elevation = _on_span(problem, 0, problem.plan.grid[AZIMUTH, index]), _on_span(problem, 1, problem.plan.grid[ELEVATION, index])
+    azimuth, elevation = (
+        _on_span(problem, 0, problem.plan.grid[AZIMUTH, index]),
+        _on_span(problem, 1, problem.plan.grid[ELEVATION, index]),
+    )
     room = _extend_basis(problem, scan, k, azimuth, elevation, 0.0)
     before = after = 1e-30
     for r in range(problem.columns):

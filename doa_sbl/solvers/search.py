@@ -7,7 +7,7 @@ import numpy as np
 from arrays.compiled import inlined, routine
 from arrays.lanes import SINGLES, load, store
 from arrays.structs import Single1, Struct, zeros
-from doa_sbl.solvers.algebra import copy, dot, energy, power
+from doa_sbl.solvers.algebra import dot, energy, power
 from doa_sbl.solvers.fit import Fit, evaluate, new_fit, respond_live
 from doa_sbl.solvers.newton import refine
 from doa_sbl.solvers.problem import (
@@ -24,7 +24,7 @@ from doa_sbl.solvers.problem import (
     total_misfit,
 )
 from doa_sbl.solvers.scan import Scan, append, begin, best_of, correlate, new_scan, rate, split
-from doa_sbl.solvers.significance import is_noise, log_chance, log_chance_of, margin, fits_covariance
+from doa_sbl.solvers.significance import fits_covariance, is_noise, log_chance, log_chance_of, margin
 
 _TOLERANCE = 0.1  # log evidence; enough to compare sets of sources
 _PROMISING = 0.1  # atoms on the grid that noise would match this rarely are worth refining
@@ -48,15 +48,16 @@ class Search(Struct):
     first_gain: Single1  # (N,)
 
 
-
-
 def new_search(plan: Plan, columns: int) -> Search:
     size, points = plan.dictionary.shape[1], plan.grid.shape[1]
     return Search(
         fit=new_fit(plan.capacity, columns, size),
         scan=new_scan(plan, plan.capacity, columns),
         first_gain=zeros(points, dtype=np.float32),
-        **{name: new_sources(plan.capacity, columns) for name in ("start", "rival", "path", "refined", "trial", "pruned")},
+        **{
+            name: new_sources(plan.capacity, columns)
+            for name in ("start", "rival", "path", "refined", "trial", "pruned")
+        },
     )
 
 
@@ -72,7 +73,11 @@ def search(problem: Problem, work: Search, sources: Sources, told: int) -> None:
         _grow(problem, work, rival, first, told)
         if attempt == 0 or _is_better(problem, rival, sources):
             assign(sources, rival, -1)
-        if start.count or problem.model == COVARIANCE or total_misfit(problem, sources) < _CONVINCING * total_misfit(problem, start):
+        if (
+            start.count
+            or problem.model == COVARIANCE
+            or total_misfit(problem, sources) < _CONVINCING * total_misfit(problem, start)
+        ):
             return
         if _is_explained(problem, sources):
             return
@@ -133,7 +138,9 @@ def _extend(problem: Problem, work: Search, sources: Sources, index: int, told: 
     is_hopeful = is_due or log_chance_of(problem, sources, path) < promising
     left = total_misfit(problem, path) / total_misfit(problem, sources)
     # A weak atom may be a sidelobe of what an unresolved pair leaves behind, so it has to beat a split first.
-    is_major = sources.count == 0 or total_misfit(problem, sources) * (1 - left) > _MAJOR * total_misfit(problem, work.start)
+    is_major = sources.count == 0 or total_misfit(problem, sources) * (1 - left) > _MAJOR * total_misfit(
+        problem, work.start
+    )
     if is_hopeful and is_major and _try(problem, work, sources, path):
         return True
     share = split(problem, scan, sources, halved) if sources.count else 0.0
@@ -158,7 +165,9 @@ def _extend(problem: Problem, work: Search, sources: Sources, index: int, told: 
             if _try(problem, work, sources, path):
                 return True
             promising = chance
-        if total_misfit(problem, path) * (depth + 2) > total_misfit(problem, sources) * (depth + 2 - path.count + sources.count):
+        if total_misfit(problem, path) * (depth + 2) > total_misfit(problem, sources) * (
+            depth + 2 - path.count + sources.count
+        ):
             break  # even `depth` equal sources would have shown more by now
 
     # A proposal that fell short may still beat an earlier choice, such as a sidelobe.
@@ -257,6 +266,9 @@ def _clear_peak(problem: Problem, scan: Scan, gain: Single1, index: int) -> None
         vector[m] = complex(dictionary[block, m, lane], dictionary[block, m, SINGLES + lane])
     correlate(problem, scan, vector, 1 / math.sqrt(problem.plan.grid[NORM, index]), along)
     for n in range(len(gain)):
-        if along[0, n] ** 2 + along[1, n] ** 2 > (0.8 if problem.plan.angles == 1 else _RIVAL) * problem.plan.grid[NORM, n]:
+        if (
+            along[0, n] ** 2 + along[1, n] ** 2
+            > (0.8 if problem.plan.angles == 1 else _RIVAL) * problem.plan.grid[NORM, n]
+        ):
             gain[n] = 0
     gain[index] = 0

@@ -33,8 +33,6 @@ class Subspace(Struct):
     noise: float = 0.0  # the variance of the rest
 
 
-
-
 def new_subspace(columns: int, size: int) -> Subspace:
     return Subspace(
         columns=zeros(columns, size, dtype=complex), values=zeros(columns), block=zeros(size, _BLOCK, dtype=complex)

@@ -1,0 +1,91 @@
+"""Turns the fields of `Settings` into options."""
+
+import dataclasses
+import functools
+import typing
+from collections.abc import Callable
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from doa_sbl.estimation.methods import FINDERS
+from doa_sbl.model.settings import Settings
+from doa_sbl.model.settings.option import Range
+
+
+class Numbers(click.ParamType):
+    """Numbers with commas between them."""
+
+    def __init__(self, kind: type = float) -> None:
+        self.kind, self.name = kind, "N,N,..."
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[Any, ...]:
+        try:
+            return value if isinstance(value, tuple) else tuple(self.kind(part) for part in value.split(",") if part)
+        except ValueError:
+            self.fail(f"{value!r} is not a list of numbers, such as 1,5.", param, ctx)
+
+
+class _Range(click.ParamType):
+    name = "LOW:HIGH"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Range:
+        low, _, high = value.partition(":")
+        try:
+            return float(low), float(high or low)
+        except ValueError:
+            self.fail(f"{value!r} is neither LOW:HIGH, such as -60:60, nor one number.", param, ctx)
+
+
+_TYPES: dict[Any, Any] = {Range: _Range(), tuple[int, ...]: Numbers(int), tuple[float, ...]: Numbers(float)}
+
+
+def with_settings(*groups: type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Give a command the options of these groups of `Settings`, or of all, and pass them to it as `settings`."""
+    fields = [field for group in groups or [Settings] for field in dataclasses.fields(group)]
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def run(settings_file: str | None, **values: Any) -> Any:
+            source = click.get_current_context().get_parameter_source
+            given = {field.name: values.pop(field.name) for field in fields}
+            changes = {name: value for name, value in given.items() if source(name) != ParameterSource.DEFAULT}
+            return command(settings=dataclasses.replace(_load(settings_file), **changes), **values)
+
+        text = "Start from saved settings; other options override them."
+        decorated = click.option("--settings", "settings_file", metavar="FILE", help=text)(run)
+        for field in reversed(fields):
+            decorated = _option(field)(decorated)
+        return decorated
+
+    return decorate
+
+
+def _load(path: str | None) -> Settings:
+    if path is None:
+        return Settings()
+    from doa_sbl.files.settings_file import load_settings
+
+    return load_settings(path)
+
+
+def _option(field: dataclasses.Field[Any]) -> Any:
+    flag = "--" + (field.metadata["flag"] or field.name.replace("_", "-"))
+    is_optional = type(None) in typing.get_args(field.type)
+    kind: Any = typing.get_args(field.type)[0] if is_optional else field.type
+    shared = {"help": field.metadata["help"], "default": field.default}
+    if kind is bool:
+        return click.option(
+            flag if field.default is False else f"{flag}/--no-{flag[2:]}", field.name, is_flag=True, **shared
+        )
+    if field.name == "method" or typing.get_origin(kind) is typing.Literal:
+        kind = click.Choice(typing.get_args(kind) or FINDERS, case_sensitive=False)
+    return click.option(
+        flag,
+        field.name,
+        type=_TYPES.get(kind, kind),
+        metavar=field.metadata["metavar"],
+        show_default=bool(field.default),
+        **shared,
+    )

@@ -1,0 +1,78 @@
+"""`sbl` and `sure-z` as finders, on the compiled engine."""
+
+import math
+import threading
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrays.grids import nearest_points
+from doa_sbl.estimation.finder import Finder, Found
+from doa_sbl.estimation.planning import MAX_SOURCES, co_array_capacity, make_plan
+from doa_sbl.estimation.task import Task
+from doa_sbl.solvers.locate import Engine, locate, new_engine
+from doa_sbl.solvers.report import AZIMUTH, COUNT, ELEVATION, LIVE, ROW
+from doa_sbl.solvers.rules import SBL, SURE_Z
+
+_DIRECTION = slice(AZIMUTH, ELEVATION + 1)
+
+
+class EngineFinder(Finder):
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        size = len(task.array)
+        self._capacity = min(size - 1, MAX_SOURCES)
+        if task.method == "sbl":
+            self._capacity = max(self._capacity, co_array_capacity(task.seen, task.whole))
+        self.check_count(self._capacity)
+        # A source outside the window is fitted too, or its sidelobes would pass for sources inside.
+        searched = task.whole if task.n_sources is None else task.window
+        self._plan = make_plan(
+            task.seen,
+            searched,
+            task.window,
+            rule=SBL if task.method == "sbl" else SURE_Z,
+            capacity=self._capacity,
+            n_sources=task.n_sources,
+            noise_variance=task.noise_variance,
+            false_alarm=task.false_alarm,
+        )
+        self._is_cropped = searched.azimuth[:2] + searched.elevation[:2] != (
+            task.window.azimuth[:2] + task.window.elevation[:2]
+        )
+        self._is_adjusted = self._is_cropped or task.window.normal is not None or not task.refine
+        self._local = threading.local()
+
+    def locate(self, frames: NDArray[np.complex128], snapshots: int) -> Found:
+        count, size, columns = frames.shape
+        if getattr(self._local, "shape", None) != (columns, snapshots):
+            self._local.engine, self._local.shape = self._new_engine(size, columns, snapshots), (columns, snapshots)
+        summary, rows = np.empty((count, LIVE + size)), np.empty((count * self._capacity, ROW))
+        rows = rows[: locate(self._local.engine, frames, snapshots, summary, rows)]
+        return self._adjust(summary, rows) if self._is_adjusted else (summary, rows)
+
+    def spectrum(self, frame: NDArray[np.complex128], snapshots: int, noise: float) -> NDArray[np.float64] | None:
+        if self.task.refine or not noise:
+            return None
+        from doa_sbl.estimation.solve import solve
+
+        data = frame * math.sqrt(frame.shape[1] / snapshots)
+        options = {"method": self.task.method, "noise_variance": self.task.noise_variance}
+        return solve(self.task.dictionary, data, **options).power
+
+    def _new_engine(self, size: int, columns: int, snapshots: int) -> Engine:
+        if snapshots < size:
+            self.check_count(size - 1, f"More need at least {size} snapshots of uncorrelated sources.")
+        return new_engine(self._plan, min(size, columns))
+
+    def _adjust(self, summary: NDArray[np.float64], rows: NDArray[np.float64]) -> Found:
+        """Mirror sources to the front, drop those outside the window, and put them on the grid if that was asked."""
+        window = self.task.window
+        rows[:, _DIRECTION] = window.in_front(rows[:, _DIRECTION])
+        if self._is_cropped:
+            inside = window.contains(rows[:, _DIRECTION])
+            frame = np.repeat(np.arange(len(summary)), summary[:, COUNT].astype(int))
+            summary[:, COUNT], rows = np.bincount(frame[inside], minlength=len(summary)), rows[inside]
+        if not self.task.refine:
+            rows[:, _DIRECTION] = self.task.grid[nearest_points(self.task.grid, rows[:, _DIRECTION])]
+        return summary, rows

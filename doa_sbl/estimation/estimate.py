@@ -1,0 +1,194 @@
+"""Results: the sources of one frame, and of many."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrays.grids import nearest_points
+from doa_sbl.estimation import remarks
+from doa_sbl.estimation.finder import Finder
+from doa_sbl.estimation.inputs import NOT_FINITE
+from doa_sbl.model.errors import InputError
+from doa_sbl.model.results import decibels
+from doa_sbl.solvers import report
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Reals = NDArray[np.float64]
+
+
+def _column(index: int, text: str) -> Any:
+    return property(lambda self: self._rows[:, index], doc=text)
+
+
+class _Sources:
+    """Arrays with one entry a source. `frame_axes` is 1 for frames given as (M,), 2 for (M, L), 0 for covariances."""
+
+    def __init__(
+        self, finder: Finder, frames: NDArray[Any], snapshots: int, frame_axes: int, summary: Reals, rows: Reals
+    ) -> None:
+        self._finder, self._frames, self._snapshots = finder, frames, snapshots
+        self._frame_axes, self._summary, self._rows = frame_axes, summary, rows
+
+    azimuth: Reals = _column(report.AZIMUTH, "Degrees from +x toward +y, in (-180, 180].")
+    elevation: Reals = _column(report.ELEVATION, "Degrees above the xy-plane.")
+    azimuth_std: Reals = _column(report.AZIMUTH_STD, "Standard error in degrees; 0 for a fixed angle.")
+    elevation_std: Reals = _column(report.ELEVATION_STD, "Standard error in degrees; 0 for a fixed angle.")
+    power: Reals = _column(report.POWER, "Per element and snapshot, in the data's units squared.")
+    variances: Reals = _column(report.VARIANCE, "The prior variances that the rule chose; may be infinite.")
+
+    @property
+    def directions(self) -> Reals:
+        """(K, 2) azimuth and elevation in degrees."""
+        return self._rows[:, report.AZIMUTH : report.ELEVATION + 1]
+
+    @property
+    def grid(self) -> Reals:
+        """(N, 2) directions of the spectrum, in degrees."""
+        return self._finder.task.grid
+
+    @property
+    def dead_channels(self) -> NDArray[np.intp]:
+        """Channels, from 0, that carried no signal in a frame with sources, and were left out of it."""
+        live = self._summary[self._summary[:, report.COUNT] > 0, report.LIVE :]
+        return np.flatnonzero(~live.all(axis=0))
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What the user should know: dead channels, look-alike directions, a search that did not settle."""
+        unsettled = bool((self._summary[:, report.CONVERGED] == 0).any())
+        return remarks.notes(self._finder.task, self.directions, self.dead_channels, unsettled)
+
+
+class Estimate(_Sources):
+    """The sources of one frame, strongest first. It prints as a table."""
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return remarks.table(self)
+
+    @property
+    def noise_variance(self) -> float:
+        """Per element and snapshot, in the data's units squared."""
+        return float(self._summary[0, report.NOISE])
+
+    @property
+    def converged(self) -> bool:
+        return bool(self._summary[0, report.CONVERGED])
+
+    @property
+    def snr_db(self) -> Reals:
+        """Each source's power over the noise, per element and snapshot."""
+        return decibels(self.power) - decibels(self.noise_variance)
+
+    @cached_property
+    def amplitudes(self) -> NDArray[np.complex128]:
+        """Posterior mean of each source's signal at the array's origin: (K,) for data (M,), and (K, L) for (M, L)."""
+        if not self._frame_axes:
+            raise InputError("A covariance holds no waveforms. Pass the snapshots to get amplitudes, or read power.")
+        task, live = self._finder.task, self._summary[0, report.LIVE :, None]
+        atoms = task.weigh(task.array.steering(self.azimuth, self.elevation)) * live
+        ridge = self.noise_variance / np.maximum(self.variances, 1e-30 * self.noise_variance)
+        gram = atoms.conj().T @ atoms + np.diag(ridge + 1e-13)
+        amplitudes = np.linalg.solve(gram, atoms.conj().T @ self._frame)
+        return amplitudes[:, 0] if self._frame_axes == 1 else amplitudes
+
+    @cached_property
+    def spectrum(self) -> Reals:
+        """(N,) power over `grid`. For sparse methods it is each source's power, at its nearest direction."""
+        own = self._finder.spectrum(self._frame, self._snapshots, self.noise_variance)
+        if own is not None:
+            return own
+        return np.bincount(nearest_points(self.grid, self.directions), self.power, len(self.grid)).astype(float)
+
+    @cached_property
+    def beam(self) -> Reals:
+        """(N,) the plain beamformer's power over `grid`, to compare with."""
+        atoms, frame = self._finder.task.dictionary, self._frame
+        if frame.shape[1] > len(frame):
+            frame = np.linalg.qr(frame.conj().T, mode="r").conj().T
+        output = np.linalg.norm(frame.conj().T @ atoms, axis=0) / np.linalg.norm(atoms, axis=0) ** 2
+        return output**2 / self._snapshots
+
+    @cached_property
+    def twins(self) -> list[Reals]:
+        """For each source, the other directions (T, 2) in the field of view that look the same to the array."""
+        return remarks.twins(self._finder.task, self.directions)
+
+    def plot(self, path: str | Path | None = None, *, truth: Any = None) -> "Figure":
+        """Draw the sources over the beamformer's curve, and save the figure if `path` is given.
+
+        `truth` marks true azimuths (K,) or directions (K, 2) in degrees.
+        """
+        from doa_sbl.files.atomic import save_figure
+        from doa_sbl.plots.spectrum import spectrum_figure
+
+        figure = spectrum_figure(self, self._finder.task.method, truth, managed=path is None)
+        if path is not None:
+            save_figure(figure, path)
+        return figure
+
+    @property
+    def _frame(self) -> NDArray[np.complex128]:
+        return self._finder.task.weigh(self._frames[0].astype(complex, "C"))
+
+
+class Estimates(_Sources):
+    """The sources of many frames as columns, frame by frame. `[i]` gives frame i's `Estimate`."""
+
+    def __len__(self) -> int:
+        return len(self._summary)
+
+    def __repr__(self) -> str:
+        return f"Estimates({len(self)} frames, {len(self._rows)} sources, {self.failed.sum()} frames failed)"
+
+    def __getitem__(self, index: int) -> Estimate:
+        index = range(len(self))[index]
+        if self._summary[index, report.CONVERGED] == report.FAILED:
+            raise InputError(f"Frame {index} failed. {NOT_FINITE}")
+        one, rows = slice(index, index + 1), self._rows[self._starts[index] : self._starts[index + 1]]
+        return Estimate(self._finder, self._frames[one], self._snapshots, self._frame_axes, self._summary[one], rows)
+
+    def __iter__(self) -> Iterator[Estimate]:
+        return map(self.__getitem__, range(len(self)))
+
+    @property
+    def counts(self) -> NDArray[np.intp]:
+        """(F,) sources in each frame."""
+        return self._summary[:, report.COUNT].astype(np.intp)
+
+    @cached_property
+    def frame(self) -> NDArray[np.intp]:
+        """The frame that each source belongs to."""
+        return np.repeat(np.arange(len(self)), self.counts)
+
+    @property
+    def noise_variance(self) -> Reals:
+        """(F,) per element and snapshot, in the data's units squared."""
+        return self._summary[:, report.NOISE]
+
+    @property
+    def converged(self) -> NDArray[np.bool_]:
+        """(F,)"""
+        return self._summary[:, report.CONVERGED] > 0
+
+    @property
+    def failed(self) -> NDArray[np.bool_]:
+        """(F,) True for a frame that held NaN or infinity. It has no sources."""
+        return self._summary[:, report.CONVERGED] == report.FAILED
+
+    @property
+    def snr_db(self) -> Reals:
+        """Each source's power over its frame's noise, per element and snapshot."""
+        return decibels(self.power) - decibels(self.noise_variance[self.frame])
+
+    @cached_property
+    def _starts(self) -> NDArray[np.intp]:
+        return np.r_[0, np.cumsum(self.counts)]

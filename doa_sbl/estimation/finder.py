@@ -1,0 +1,39 @@
+"""What a method implements in order to serve as an `Estimator`."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doa_sbl.estimation.task import Task
+from doa_sbl.model.errors import InputError
+
+Found = tuple[NDArray[np.float64], NDArray[np.float64]]
+
+
+class Finder(ABC):
+    """One method, prepared for one task. Threads share it. A task that it cannot serve raises `InputError`."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+    @abstractmethod
+    def locate(self, frames: NDArray[np.complex128], snapshots: int) -> Found:
+        """Sources in contiguous frames (F, M, C), whose Y Y^H is the sum over `snapshots` snapshots.
+
+        Returns a summary (F, 3 + M) and one row a source, frame by frame and strongest first, as
+        `solvers/report.py` lays them out. A frame that is not finite is marked as failed.
+        """
+
+    def spectrum(self, frame: NDArray[np.complex128], snapshots: int, noise: float) -> NDArray[np.float64] | None:
+        """(N,) power over `task.grid` for a frame (M, C), or None if the sources themselves are the spectrum."""
+        return None
+
+    def check_count(self, most: int, advice: str = "") -> None:
+        """Refuse a source count above `most`."""
+        count = self.task.n_sources
+        if count is not None and count > most:
+            raise InputError(
+                f"{self.task.method} can place at most {most} sources with this array and data, not {count}. "
+                + (advice or "Ask for fewer, or leave the count out.")
+            )

@@ -1,0 +1,73 @@
+"""What an estimator is asked to do, checked once."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from arrays.grids import listed_grid, regular_grid
+from arrays.sensor_array import SensorArray
+from arrays.view import Limits, View, field_of_view
+from doa_sbl.model.errors import InputError
+
+
+@dataclass(eq=False)
+class Task:
+    """The array and the options of `Estimator`, with what follows from them."""
+
+    array: SensorArray
+    method: str
+    n_sources: int | None
+    noise_variance: float | None
+    false_alarm: float
+    azimuth: Limits
+    elevation: Limits
+    grid_choice: ArrayLike | None
+    refine: bool
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.array, SensorArray):
+            raise InputError(
+                f"The array must be a SensorArray, not {type(self.array).__name__}. "
+                "Build one with ula(16) or SensorArray(positions), and pass it after the data."
+            )
+        if self.n_sources is not None and not (isinstance(self.n_sources, Integral) and self.n_sources >= 0):
+            raise InputError(f"The source count must be a whole number from 0, not {self.n_sources!r}.")
+        if not (isinstance(self.false_alarm, Real) and 0 < self.false_alarm < 1):
+            raise InputError(f"The false-alarm rate must lie between 0 and 1, such as 0.01, not {self.false_alarm!r}.")
+        noise = self.noise_variance
+        if noise is not None and not (isinstance(noise, Real) and 0 < noise < math.inf):
+            raise InputError(f"The noise variance must be a positive number, or left out, not {noise!r}.")
+        views = field_of_view(self.array, self.azimuth, self.elevation)
+        self.whole: View = views[0]  # all that the array can tell apart
+        self.window: View = views[1]  # the part that was asked for
+        if self.grid_choice is not None:
+            _ = self.grid  # a bad grid is refused now, not when the spectrum is read
+
+    @cached_property
+    def seen(self) -> SensorArray:
+        """The array as finders see it: centred, and with its `channel_weights` applied, as they are to the data."""
+        return self.array.centred()
+
+    @cached_property
+    def grid(self) -> NDArray[np.float64]:
+        """(N, 2) directions of the spectrum, in degrees."""
+        if self.grid_choice is None or isinstance(self.grid_choice, Real):
+            grid = regular_grid(self.seen, self.window, self.grid_choice)  # type: ignore[arg-type]
+        else:
+            grid = listed_grid(self.seen, self.window, self.grid_choice)
+        grid.flags.writeable = False
+        return grid
+
+    @cached_property
+    def dictionary(self) -> NDArray[np.complex128]:
+        """(M, N) responses of `seen` on the grid."""
+        return self.seen.steering(*self.grid.T)
+
+    def weigh(self, data: NDArray[np.complex128]) -> NDArray[np.complex128]:
+        """Data (..., M, C) as `seen` records them. A channel that is left out becomes 0, whatever it held."""
+        weights = self.array.channel_weights
+        return data if weights is None else np.where(weights[:, None] > 0, data, 0) * weights[:, None]

@@ -1,0 +1,1 @@
+"""Bounds and Monte-Carlo runs."""

@@ -1,0 +1,1 @@
+"""All reading and writing, a module to a format."""

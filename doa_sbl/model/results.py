@@ -1,0 +1,60 @@
+"""What a block of frames gave."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+# A table's columns, after `capture`.
+COLUMNS = (
+    "frame",
+    "time_s",
+    "azimuth_deg",
+    "elevation_deg",
+    "power_db",
+    "snr_db",
+    "azimuth_std_deg",
+    "elevation_std_deg",
+)
+
+
+def decibels(power: ArrayLike) -> NDArray[np.float64]:
+    """10 log10 of a power, with a finite floor for 0."""
+    return 10 * np.log10(np.maximum(power, 1e-300))
+
+
+@dataclass(frozen=True)
+class Results:
+    """One row a source, in the order of the frames."""
+
+    columns: dict[str, NDArray[Any]]  # `COLUMNS`, then any that the kind of capture adds; NaN where unknown
+    frames: int
+    empty: int = 0  # frames with no source
+    failed: dict[int, str] = field(default_factory=dict)  # the cause, by frame number
+    notes: tuple[str, ...] = ()
+    estimates: Any = None  # `[i]` gives the `Estimate` of the block's frame i; for radar, its range-Doppler picture
+
+
+@dataclass
+class Tally:
+    """Running totals over blocks."""
+
+    frames: int = 0
+    empty: int = 0
+    failed: int = 0
+    sources: int = 0
+    first_failure: str = ""
+    notes: dict[str, None] = field(default_factory=dict)  # each once, in order
+
+    def add(self, results: Results) -> None:
+        self.frames += results.frames
+        self.empty += results.empty
+        self.failed += len(results.failed)
+        self.sources += len(results.columns["frame"])
+        self.notes |= dict.fromkeys(results.notes)
+        if results.failed and not self.first_failure:
+            self.first_failure = "Frame {}: {}".format(*min(results.failed.items()))
+
+    def __str__(self) -> str:
+        return f"frames read {self.frames}, empty {self.empty}, failed {self.failed}; sources {self.sources}"

@@ -1,0 +1,1 @@
+"""From sources, through estimators, to results."""

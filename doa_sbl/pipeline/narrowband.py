@@ -1,0 +1,54 @@
+"""Snapshots and covariances to rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doa_sbl.estimation.estimate import Estimates
+from doa_sbl.estimation.estimator import cached_estimator
+from doa_sbl.estimation.inputs import NOT_FINITE
+from doa_sbl.model.frames import Block
+from doa_sbl.model.results import Results, decibels
+from doa_sbl.model.settings import Settings
+
+_OPTIONS = ("method", "n_sources", "noise_variance", "false_alarm", "azimuth", "elevation", "grid", "refine")
+
+
+def process_narrowband(block: Block, settings: Settings, workers: int | None) -> Results:
+    estimator = cached_estimator(block.array, **estimator_options(settings))
+    frames = block.data.view()
+    frames.flags.writeable = False  # spares the estimator a copy
+    return results_of(block, estimator.estimate_many(frames, workers, n_snapshots=block.n_snapshots))
+
+
+def estimator_options(settings: Settings) -> dict[str, Any]:
+    """The keywords of `Estimator` that `settings` hold."""
+    return {name: getattr(settings, name) for name in _OPTIONS}
+
+
+def results_of(block: Block, estimates: Estimates) -> Results:
+    """The rows of a block with one estimate to a frame."""
+    failed = estimates.failed
+    return Results(
+        source_columns(block, estimates.frame, estimates),
+        frames=len(block),
+        empty=int(np.sum((estimates.counts == 0) & ~failed)),
+        failed={block.first + int(index): NOT_FINITE for index in np.flatnonzero(failed)},
+        notes=tuple(estimates.notes),
+        estimates=estimates,
+    )
+
+
+def source_columns(block: Block, frame: NDArray[np.intp], estimates: Estimates) -> dict[str, NDArray[Any]]:
+    """`COLUMNS` for sources that lie in these frames of `block`, counted from 0."""
+    return {
+        "frame": block.first + frame,
+        "time_s": np.full(len(frame), np.nan) if block.time_s is None else block.time_s[frame],
+        "azimuth_deg": estimates.azimuth,
+        "elevation_deg": estimates.elevation,
+        "power_db": decibels(estimates.power),
+        "snr_db": estimates.snr_db,
+        "azimuth_std_deg": estimates.azimuth_std,
+        "elevation_std_deg": estimates.elevation_std,
+    }

@@ -1,0 +1,1 @@
+"""Frames from anywhere, behind one small interface."""
