@@ -1,0 +1,117 @@
+"""The waveform of a time-division MIMO FMCW radar."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrays.sensor_array import SPEED_OF_LIGHT
+from doa_sbl.model.errors import InputError
+
+MAX_FRAME_VALUES = 1 << 26
+MIN_SAMPLES = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chirp:
+    """One frame's chirps, in SI units. A frame is `loops` loops, and in a loop each of `transmitters` sends once.
+
+    A frame's channels are in the order of time: the first chirp's receivers, then the second's. The array's elements
+    are in the order of the antennas' numbers. `channel_order` leads from the one to the other.
+    """
+
+    start_frequency: float  # Hz
+    slope: float  # Hz/s
+    sample_rate: float  # Hz
+    samples: int  # in a chirp
+    loops: int
+    chirp_seconds: float  # from one chirp to the next: idle time and ramp
+    transmitters: tuple[int, ...] = (0,)  # numbered from 0, in the order in which they send
+    receivers: tuple[int, ...] = (0, 1, 2, 3)
+    adc_start: float = 0.0  # s from the ramp's start to the first sample
+    frame_seconds: float | None = None  # from one frame to the next
+    half_band: bool = False  # only the lower half of the beat spectrum holds ranges, as with real samples
+    range_bias: float = 0.0  # m, subtracted from every range
+    gains: tuple[complex, ...] | None = None  # a factor that corrects each channel, in the order of time
+
+    def __post_init__(self) -> None:
+        for name in ("start_frequency", "slope", "sample_rate", "chirp_seconds"):
+            value = getattr(self, name)
+            if not (isinstance(value, Real) and 0 < value < math.inf):
+                raise InputError(f"The chirp's {name.replace('_', ' ')} must be a positive number, not {value!r}.")
+        for name, least in (("samples", MIN_SAMPLES), ("loops", 1)):
+            if not (isinstance(value := getattr(self, name), Integral) and value >= least):
+                raise InputError(f"The number of {name} must be a whole number from {least}, not {value!r}.")
+        for name in ("transmitters", "receivers"):
+            numbers = np.asarray(getattr(self, name))
+            if numbers.ndim != 1 or numbers.dtype.kind not in "iu" or numbers.min(initial=0) < 0 or not numbers.size:
+                raise InputError(f"List the {name} by their numbers from 0, such as (0, 1).")
+            object.__setattr__(self, name, tuple(numbers.tolist()))
+        if math.prod(self.shape) > MAX_FRAME_VALUES:
+            raise InputError(f"A radar frame holds at most {MAX_FRAME_VALUES} samples, but this one is {self.shape}.")
+        if not 0 <= self.adc_start <= 1.001 * self.chirp_seconds - self.samples / self.sample_rate:
+            raise InputError(
+                f"{self.samples} samples at {self.sample_rate:g} Hz from {self.adc_start:g} s do not fit in a chirp "
+                f"of {self.chirp_seconds:g} s. Check the units."
+            )
+        if self.gains is not None and (len(self.gains) != self.channels or not np.isfinite(self.gains).all()):
+            raise InputError(f"Give one finite gain for each of the {self.channels} channels.")
+
+    @property
+    def channels(self) -> int:
+        return len(self.transmitters) * len(self.receivers)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Of a frame: (loops, channels, samples)."""
+        return self.loops, self.channels, self.samples
+
+    @property
+    def centre_frequency(self) -> float:
+        """Hz, in the middle of the sampled part of the ramp."""
+        return self.start_frequency + self.slope * (self.adc_start + self.samples / (2 * self.sample_rate))
+
+    @property
+    def wavelength(self) -> float:
+        """m, at the centre frequency."""
+        return SPEED_OF_LIGHT / self.centre_frequency
+
+    @property
+    def loop_seconds(self) -> float:
+        return len(self.transmitters) * self.chirp_seconds
+
+    @property
+    def range_step(self) -> float:
+        """m from one range bin to the next, which is also the resolution."""
+        return SPEED_OF_LIGHT * self.sample_rate / (2 * self.slope * self.samples)
+
+    @property
+    def range_bins(self) -> int:
+        return self.samples // 2 if self.half_band else self.samples
+
+    @property
+    def max_range(self) -> float:
+        """m."""
+        return self.range_bins * self.range_step - self.range_bias
+
+    @property
+    def velocity_step(self) -> float:
+        """m/s from one Doppler bin to the next."""
+        return self.wavelength / (2 * self.loops * self.loop_seconds)
+
+    @property
+    def max_velocity(self) -> float:
+        """m/s beyond which the Doppler spectrum wraps."""
+        return self.wavelength / (4 * self.loop_seconds)
+
+    @property
+    def slots(self) -> NDArray[np.intp]:
+        """(channels,) which chirp of the loop each channel belongs to."""
+        return np.arange(self.channels) // len(self.receivers)
+
+    @property
+    def channel_order(self) -> NDArray[np.intp]:
+        """(channels,) the channel behind each element of the array."""
+        return np.argsort(np.take(self.transmitters, self.slots), kind="stable")
