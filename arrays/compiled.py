@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event
+from numba.core import cgutils, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -53,6 +53,25 @@ def inlined(function: Function) -> Function:
 def allocating(function: Function) -> Function:
     """As `routine`, for a function that makes arrays of its own. It must not return them."""
     return routine(function, _nrt=True)
+
+
+def address_of(compiled: Any, *kinds: Any) -> int:
+    """Where a kernel that returns nothing lies in this process, compiled for arguments of these numba types."""
+    compiled.compile(kinds)
+    result = compiled.overloads[kinds]
+    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+
+
+@numba.extending.intrinsic
+def call_at(_: Any, address: Any, arguments: Any) -> Any:
+    """call_at(address, arguments): call the kernel from `address_of` with a tuple of exactly the types given there."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kinds, convention = arguments.types, context.call_conv
+        function = builder.inttoptr(args[0], convention.get_function_type(numba.types.none, kinds).as_pointer())
+        convention.call_function(builder, function, numba.types.none, kinds, cgutils.unpack_tuple(builder, args[1]))
+
+    return numba.types.none(address, arguments), generate
 
 
 @functools.cache

@@ -11,6 +11,7 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.np.arrayobj import populate_array
 
 DOUBLES, SINGLES = 8, 16  # lanes of float64 and of float32
 
@@ -100,6 +101,26 @@ def total(_: Any, values: Any) -> Any:
 def nearest(_: Any, values: Any) -> Any:
     """nearest(values): each lane rounded to a whole number."""
     return values(values), lambda context, builder, _, args: _call(builder, "rint", values.vector, args[0])
+
+
+@extending.intrinsic
+def root(_: Any, values: Any) -> Any:
+    """root(values): the square root of each lane."""
+    return values(values), lambda context, builder, _, args: _call(builder, "sqrt", values.vector, args[0])
+
+
+@extending.intrinsic
+def scratch(_: Any, count: Any) -> Any:
+    """scratch(count): a complex vector on the stack, which lasts until the caller returns."""
+    kind = types.complex128[::1]
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array, size = context.make_array(kind)(context, builder), args[0].type(16)
+        data = builder.alloca(context.get_data_type(kind.dtype), args[0])
+        populate_array(array, data, list(args), [size], size, meminfo=None)
+        return array._getvalue()
+
+    return kind(types.intp), generate
 
 
 def _define(operation: Any, instruction: str) -> None:

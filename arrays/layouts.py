@@ -56,7 +56,8 @@ def mimo(tx: ArrayLike, rx: ArrayLike, **units: Unpack[Units]) -> SensorArray:
     """The virtual array of transmitters and receivers, each given as positions; the receiver runs fastest."""
     transmitters, receivers = as_points(tx), as_points(rx)
     check_size(len(transmitters) * len(receivers))
-    return SensorArray((transmitters[:, None] + receivers).reshape(-1, 3), **units)
+    legs = np.stack(np.broadcast_arrays(transmitters[:, None], receivers)).reshape(2, -1, 3)
+    return SensorArray(legs.sum(axis=0), **units).changed(legs=legs)
 
 
 def _check(length: float, *counts: int) -> None:
