@@ -1,0 +1,201 @@
+"""Frames from a recorded capture."""
+
+import bisect
+import copy
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doa_sbl.files.captures import read_capture
+from doa_sbl.files.captures.contents import Contents, Facts, Segment, reading
+from doa_sbl.model.errors import CaptureError, OpenQuestionError
+from doa_sbl.model.frames import Block
+from doa_sbl.model.settings import Settings
+from doa_sbl.sources.channel import DC_LEAST
+from doa_sbl.sources.framing import DC_NOTE, MAX_FRAME_VALUES, Framer, check_framing
+from doa_sbl.sources.geometry import resolve_array
+from doa_sbl.sources.layout import Series, check_axes, choose_segments, find_series
+from doa_sbl.sources.source import Source
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """One segment of a capture, and how it is cut."""
+
+    series: Series
+    framer: Framer  # never used itself: each reading takes a copy
+    frames: int
+    start_s: float
+    n_snapshots: int | None  # behind each covariance
+
+
+class CaptureSource(Source):
+    """A file of any format. Several threads may read ranges of it at once."""
+
+    n_frames: int
+
+    def __init__(self, name: str, contents: Contents, settings: Settings, size: int | None) -> None:
+        super().__init__(name)
+        self._contents = contents
+        self._reading: Framer | None = None
+        self.notes += contents.notes
+        self.stretches: list[Stretch] = []
+        self._left_out, self._end_s = 0, 0.0
+        for segment in choose_segments(contents, settings, size, self.notes):
+            self._add(segment, settings)
+        self._firsts = [0, *itertools.accumulate(stretch.frames for stretch in self.stretches)]
+        self.n_frames, self.frame_seconds = self._firsts[-1], self.stretches[0].framer.frame_seconds
+        self._report_tail()
+        self.notes = list(dict.fromkeys(self.notes))
+
+    def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[Block]:
+        stop = self.n_frames if stop is None else min(stop, self.n_frames)
+        for index in range(bisect.bisect_right(self._firsts, max(start, 0)) - 1, len(self.stretches)):
+            first = self._firsts[index]
+            if max(start, first) >= stop:
+                return
+            for block in self._read(self.stretches[index], first, max(start - first, 0)):
+                if block.first < start or block.first + len(block) > stop:
+                    block = block.part(max(start - block.first, 0), stop - block.first)
+                if len(block):
+                    yield block
+                    if block.first + len(block) >= stop:
+                        return
+
+    @property
+    def band_power(self) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
+        """Offsets from the carrier in Hz and the power at each, in the latest unfiltered samples; or None."""
+        return self._reading.band_power if self._reading else None
+
+    def close(self) -> None:
+        self._contents.close()
+
+    def _read(self, stretch: Stretch, first: int, frame: int) -> Iterator[Block]:
+        framer = copy.copy(stretch.framer)
+        framer.restart(stretch.start_s, first)
+        for start, stop in framer.seek(frame, stretch.series.count):
+            with reading():
+                samples = stretch.series.read(start, stop)
+            blocks = framer.push(samples)
+            if stretch.n_snapshots:
+                blocks = [replace(block, n_snapshots=stretch.n_snapshots) for block in blocks]
+            else:
+                self._reading = framer
+            yield from blocks
+        yield from framer.finish()
+
+    def _add(self, segment: Segment, settings: Settings) -> None:
+        facts = segment.facts
+        array = resolve_array(settings, facts.array, facts.carrier)
+        with reading():
+            series = find_series(segment, settings, len(array), self.notes)
+        if series.extent("f") > 1 and (series.frame_length or 1) * len(array) > MAX_FRAME_VALUES:
+            raise CaptureError(f"The file's frames have over {MAX_FRAME_VALUES} values. Save it as a 2-D time series.")
+        if facts.is_conjugated and settings.conjugate:
+            settings = replace(settings, conjugate=False)
+            self.notes.append("The recording was conjugated when it was made, so it was not conjugated again.")
+        if settings.sample_rate and facts.sample_rate and settings.sample_rate != facts.sample_rate:
+            if facts.frame_length:  # a recording's rate is that after the channel filter
+                settings = replace(settings, sample_rate=None)
+            self.notes.append(
+                f"The file gives its sample rate as {facts.sample_rate:g} Hz; "
+                f"used {settings.sample_rate or facts.sample_rate:g} Hz."
+            )
+        length, kind, n_snapshots = facts.frame_length or series.frame_length, facts.kind, None
+        if series.is_covariance or kind == "covariance":
+            n_snapshots, kind = _snapshots_behind(facts, settings), "covariance"
+            settings = Settings(conjugate=settings.conjugate)
+        elif kind == "wideband" and not series.is_real and not facts.frame_length:
+            kind = None  # a sound file of I and Q
+            facts = replace(facts, is_receiver=True)
+        framer = Framer(
+            settings,
+            array,
+            None if n_snapshots else facts.sample_rate,
+            is_receiver=facts.is_receiver,
+            is_real=series.is_real,
+            kind=kind,
+            length=length,
+        )
+        if framer.length == length and not framer.channel:
+            framer.frame_seconds = facts.frame_seconds or framer.frame_seconds
+        frames, left_out = framer.count(series.count)
+        start_s = self._end_s if facts.start_s is None else facts.start_s
+        self.stretches.append(Stretch(series, framer, frames, start_s, n_snapshots))
+        self._left_out += left_out
+        self._end_s = start_s + (series.count / framer.sample_rate if framer.sample_rate else 0)
+        self.notes += framer.notes + _remarks(series, framer, length)
+
+    def _report_tail(self) -> None:
+        last = self.stretches[-1]
+        if not self.n_frames and last.framer.channel and not self._left_out:
+            raise CaptureError("The capture is too short for so narrow a channel. Widen --channel-bandwidth.")
+        if not self.n_frames:
+            raise CaptureError(
+                f"The capture's {self._left_out} snapshots do not fill a frame of {last.framer.length}. "
+                "Give a shorter frame, or no length."
+            )
+        spare = self._contents.spare_bytes
+        if self._contents.snapshot_bytes and not last.framer.channel:
+            spare += self._left_out * self._contents.snapshot_bytes
+        if self._left_out:
+            size = f" ({spare} bytes left over)" if spare else ""
+            self.notes.append(f"Left out {self._left_out} snapshots that do not fill a frame{size}.")
+        elif spare:
+            self.notes.append(f"The file ends within a snapshot: {spare} bytes left over.")
+
+
+def open_capture(name: str | Path, settings: Settings) -> CaptureSource:
+    """Open a file of any format. Its faults are `CaptureError`, and those of the settings `InputError`."""
+    contents, size = open_contents(name, settings)
+    try:
+        return CaptureSource(str(name), contents, settings, size)
+    except BaseException:
+        contents.close()
+        raise
+
+
+def open_contents(name: str | Path, settings: Settings) -> tuple[Contents, int | None]:
+    """What a file holds, and the element count that the settings give, if any."""
+    check_framing(settings)
+    check_axes(settings.axes)
+    size = len(resolve_array(settings)) if settings.array else None
+    return read_capture(name, settings, size), size
+
+
+def describe_capture(name: str | Path, settings: Settings) -> list[tuple[str, str]]:
+    """Labels and texts that describe a capture. It needs no array; with one, they also say how it is cut."""
+    from doa_sbl.sources.description import describe
+
+    return describe(name, settings)
+
+
+def _snapshots_behind(facts: Facts, settings: Settings) -> int:
+    if settings.band or settings.channel_bandwidth:
+        raise CaptureError("A covariance has no band or channel to choose from. Leave those options out.")
+    count = settings.snapshots or facts.n_snapshots
+    if not count:
+        raise OpenQuestionError(
+            "The capture holds covariances. Give the number of snapshots behind each with --snapshots.", "snapshots"
+        )
+    return count
+
+
+def _remarks(series: Series, framer: Framer, recorded: int | None) -> list[str]:
+    notes = []
+    if framer.removes_dc and series.count >= DC_LEAST:
+        notes.append(DC_NOTE)
+    if framer.channel:
+        notes.append(f"The channel is {framer.rate:g} Hz wide, and has that many snapshots a second.")
+    elif recorded and recorded % framer.length and series.count > recorded:
+        notes.append(f"Joined the file's frames of {recorded} snapshots, and cut them anew at {framer.length}.")
+    if series.is_real and framer.kind == "snapshots":
+        notes.append(
+            "The samples are real, so each direction has a mirror image. For audio give --sample-rate; "
+            "for I and Q, --iq or --axes."
+        )
+    return notes

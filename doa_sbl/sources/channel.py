@@ -1,0 +1,126 @@
+"""Picks one signal's channel out of a receiver's band, and removes the receiver's DC offset."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doa_sbl.model.errors import CaptureError
+
+ROLL_OFF = 0.25  # each edge of the channel falls over this share of its width
+_MARGIN = 32  # output samples at each end of a transform that the filter's response spoils
+_LEAST_TRANSFORM = 1 << 14  # input samples, so that Python's share of the time is small
+_MAX_TRANSFORM_VALUES = 1 << 25
+_SPECTRUM_BINS = 1024
+SPECTRUM_SAMPLES = 16 * _SPECTRUM_BINS
+DC_SAMPLES = 4096  # behind the DC offset of short frames
+DC_LEAST = 64  # samples in which an offset can be told from a signal
+
+
+class Channel:
+    """A filter that shifts a channel to 0 Hz and lowers the sample rate to its width, by overlapping transforms.
+
+    The squared response and its aliases add up to 1, so white noise stays white, as the false-alarm rate needs. A
+    signal in the channel keeps its amplitude. Transform `i` takes input samples `i * stride` to `i * stride + size` and
+    gives output samples `i * hop` to `(i + 1) * hop`; nothing else is carried from one to the next.
+    """
+
+    def __init__(self, sample_rate: float, offset: float, bandwidth: float, elements: int) -> None:
+        from scipy import fft
+
+        if abs(offset) > sample_rate / 2:
+            raise CaptureError(
+                f"The channel at {offset:g} Hz lies outside the capture, which spans ±{sample_rate / 2:g} Hz. "
+                "Give --channel-offset from the carrier, not as a radio frequency."
+            )
+        least = sample_rate * 16 * _MARGIN * elements / _MAX_TRANSFORM_VALUES
+        if bandwidth < least:
+            raise CaptureError(f"The channel is too narrow for this sample rate. Widen it to {math.ceil(least)} Hz.")
+        self._margin = int(_MARGIN * sample_rate / bandwidth)  # the same margin, in input samples
+        while fft.next_fast_len(self._margin) != self._margin:
+            self._margin -= 1
+        margins = 1 << max(4, math.ceil(math.log2(_LEAST_TRANSFORM / self._margin)))
+        self.size, self._bins = margins * self._margin, margins * _MARGIN
+        self.stride, self.hop = self.size - 2 * self._margin, self._bins - 2 * _MARGIN
+        self.rate = sample_rate * _MARGIN / self._margin
+        self.delay_s = self._margin / sample_rate  # from the first input sample to the first output sample
+        self._centre = round(offset / sample_rate * self.size)
+        reach = int(self._bins * (1 + ROLL_OFF) / 2)
+        bins = np.arange(-reach, reach)
+        self._taken = (self._centre + bins) % self.size
+        self._response = (_response(bins / self._bins) * self._bins / self.size).astype(np.float32)
+
+    @staticmethod
+    def narrows(sample_rate: float, bandwidth: float) -> bool:
+        """Whether the band has room for such a channel and its edges."""
+        return bandwidth * (1 + ROLL_OFF) <= sample_rate
+
+    def count(self, samples: int) -> int:
+        """The output samples that this many input samples give."""
+        return max(samples * _MARGIN // self._margin - 2 * _MARGIN, 0)
+
+    def apply(self, samples: NDArray[Any], index: int, remove_dc: bool) -> NDArray[np.complex64]:
+        """Transform `index`: (M, size) to (M, hop). The last one of a capture may be shorter."""
+        from scipy import fft
+
+        values = np.array(samples, np.complex64, order="C")
+        if remove_dc:
+            values -= (values @ _taper(values.shape[1]))[:, None]
+        kept = fft.fft(values, self.size, overwrite_x=True).take(self._taken, axis=1)
+        turns = self._centre * (index * self.stride) % self.size / self.size  # keeps the phase continuous
+        kept *= self._response * np.complex64(np.exp(-2j * np.pi * turns))
+        reach = kept.shape[1] // 2
+        folded = np.zeros((len(kept), self._bins), np.complex64)
+        folded[:, :reach] = kept[:, reach:]
+        folded[:, -reach:] += kept[:, :reach]
+        return fft.ifft(folded, overwrite_x=True)[:, _MARGIN : _MARGIN + self.count(samples.shape[1])]
+
+
+class RunningMean:
+    """The DC offset for frames too short to show it: the mean of about the last `DC_SAMPLES` samples, or more."""
+
+    def __init__(self) -> None:
+        self._mean: Any = 0.0
+        self._count = 0
+
+    def remove(self, samples: NDArray[Any]) -> NDArray[Any]:
+        """Samples (M, n) less the offset, to which they contribute. The first few pass as they are."""
+        total, count = samples.sum(axis=1, keepdims=True, dtype=complex), samples.shape[1]
+        if not np.isfinite(total).all():  # one bad sample must fail only its own frame
+            finite = samples[:, np.isfinite(samples).all(axis=0)]
+            total, count = finite.sum(axis=1, keepdims=True, dtype=complex), finite.shape[1]
+        earlier = min(self._count, max(DC_SAMPLES - samples.shape[1], 0))
+        self._count = earlier + count
+        self._mean = (self._mean * earlier + total) / max(self._count, 1)
+        return samples - self._mean.astype(samples.dtype) if self._count >= DC_LEAST else samples
+
+
+def band_power(samples: NDArray[Any], sample_rate: float) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
+    """Rising offsets from the carrier in Hz, and the power at each, from the end of samples (M, n)."""
+    bins = min(_SPECTRUM_BINS, samples.shape[1])
+    if bins < 16:
+        return None
+    count = min(samples.shape[1], SPECTRUM_SAMPLES) // bins * bins
+    pieces = samples[:, -count:].reshape(-1, bins)
+    pieces = pieces[np.isfinite(pieces).all(axis=1)]
+    if not len(pieces):
+        return None
+    power = np.mean(np.abs(np.fft.fft(pieces * _taper(bins).astype(complex))) ** 2, axis=0)
+    return np.fft.fftshift(np.fft.fftfreq(bins, 1 / sample_rate)), np.fft.fftshift(power)
+
+
+def _response(frequency: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The gain at frequencies in channel widths. Its edges are smooth, so that the response in time is short."""
+    from scipy.special import betainc
+
+    across = np.clip((np.abs(frequency) - 0.5) / ROLL_OFF + 0.5, 0, 1)
+    return np.cos(np.pi / 2 * betainc(4, 4, across))
+
+
+@functools.lru_cache(maxsize=4)
+def _taper(count: int) -> NDArray[np.complex64]:
+    """Weights that add up to 1. A plain mean would carry strong signals from outside the channel into it."""
+    weights = np.sin(np.pi * (np.arange(count) + 0.5) / count) ** 4
+    return (weights / weights.sum()).astype(np.complex64)

@@ -1,0 +1,203 @@
+"""Finds which of a file's arrays holds the samples, and what its axes mean."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doa_sbl.files.captures.contents import Contents, Segment
+from doa_sbl.files.captures.stored import Stored, to_complex
+from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
+from doa_sbl.model.settings import Settings
+
+_WORDS = {"f": "frames", "m": "elements", "l": "snapshots", "q": "I and Q", "1": "1"}
+
+
+@dataclass(frozen=True)
+class Series:
+    """A stored array seen as (M, samples), with any frames end to end. A covariance's columns count as samples."""
+
+    stored: Stored
+    axes: str  # a letter an axis, as in `Settings`; "1" for an axis of length 1 that means nothing
+    iq: str | None = None  # how the element axis holds I and Q, if it does
+
+    def extent(self, letter: str) -> int:
+        return self.stored.shape[self.axes.index(letter)] if letter in self.axes else 1
+
+    @property
+    def is_covariance(self) -> bool:
+        return self.axes.count("m") == 2
+
+    @property
+    def is_real(self) -> bool:
+        return self.stored.dtype.kind != "c" and "q" not in self.axes and not self.iq
+
+    @property
+    def frame_length(self) -> int | None:
+        """Samples in each of the file's own frames, if it has any."""
+        return self.extent("m") if self.is_covariance else self.extent("l") if "f" in self.axes else None
+
+    @property
+    def count(self) -> int:
+        return self.extent("f") * (self.frame_length or self.extent("l"))
+
+    def read(self, start: int, stop: int) -> NDArray[Any]:
+        """(M, stop - start), in the file's own type unless I and Q have to be joined."""
+        axes = "l".join(self.axes.rsplit("m", 1)) if self.is_covariance else self.axes
+        letter = "f" if self.extent("f") > 1 else "l" if "l" in axes else axes[0]
+        if letter in "fl":
+            unit = (self.frame_length or 1) if letter == "f" else 1
+            values = self.stored.read(axes.index(letter), start // unit, -(-stop // unit))
+            start, stop = start % unit, stop - start + start % unit
+        else:
+            values = self.stored.read(0, 0, self.stored.shape[0])
+        values = values.transpose(sorted(range(len(axes)), key=lambda axis: "qmfl1".index(axes[axis])))
+        if "q" in axes:
+            values = to_complex(*map(_centred, values))
+        elif self.iq:
+            pair = (values[::2], values[1::2]) if self.iq == "pairs" else np.split(values, 2)
+            values = to_complex(*map(_centred, pair))
+        return values.reshape(len(values), -1)[:, start:stop].astype(values.dtype.newbyteorder("="), copy=False)
+
+
+def choose_segments(contents: Contents, settings: Settings, size: int | None, notes: list[str]) -> list[Segment]:
+    """The file's segments, or the variable that `settings` name, or the only one that fits `size` elements."""
+    variables = contents.variables
+    if contents.segments:
+        return contents.segments
+    listed = ", ".join(f"{name} {item.samples.shape}" for name, item in list(variables.items())[:12]) or "no numbers"
+    if settings.variable:
+        if (name := settings.variable.lstrip("/")) not in variables:
+            raise OpenQuestionError(f"There is no --variable {name}. The file has {listed}.", "variable", [*variables])
+        return [variables[name]]
+    if len(variables) == 1:
+        return list(variables.values())
+    fitting = [name for name, item in variables.items() if size is None or _fits(item.samples, size)]
+    fitting = [name for name in fitting if variables[name].samples.dtype.kind == "c"] or fitting
+    if not fitting:
+        axis = f" with an axis of {size} elements" if size and variables else ""
+        raise CaptureError(f"The file has {listed}, and so no array{axis}. Check the file and --array.")
+    if len(fitting) > 1:
+        names = ", ".join(fitting[:12])
+        raise OpenQuestionError(f"Several variables fit: {names}. Choose one with --variable.", "variable", fitting)
+    notes.append(f"Read the variable {fitting[0]}.")
+    return [variables[fitting[0]]]
+
+
+def find_series(segment: Segment, settings: Settings, size: int, notes: list[str]) -> Series:
+    """A segment's samples for an array of `size` elements. What is assumed is added to `notes`."""
+    stored = segment.samples
+    if 0 in stored.shape:
+        raise CaptureError(f"The capture has shape {stored.shape}, so it holds no samples. Record it again.")
+    is_doubled = stored.dtype.kind != "c" and 2 * size in stored.shape and (settings.iq or size not in stored.shape)
+    iq = (settings.iq or "pairs") if is_doubled else None
+    width = 2 * size if iq else size
+    if given := segment.facts.axes or settings.axes:
+        series = Series(stored, _spread(given, stored), iq)
+        if any(length != width for length, axis in zip(stored.shape, series.axes, strict=True) if axis == "m"):
+            advice = "Check --array." if segment.facts.axes else "Check --axes and --array."
+            raise CaptureError(f"The array has {size} elements, but the capture has {series.extent('m')}. {advice}")
+    else:
+        series = Series(stored, _guess(stored, width, may_be_iq=not iq, is_matlab=segment.facts.is_matlab), iq)
+        if series.is_covariance:
+            notes.append(f"Read shape {stored.shape} as covariances, since they are Hermitian.")
+        elif series.axes.replace("1", "") not in ("m", "ml") and series.axes != "fml":
+            notes.append(f"Read shape {stored.shape} as ({', '.join(_WORDS[axis] for axis in series.axes)}).")
+    if iq and not settings.iq:
+        _check_pairs(series, is_audio=segment.facts.kind == "wideband")
+        notes.append(f"Read {width} real columns as I Q I Q. If they are I I Q Q, add --iq halves.")
+    return series
+
+
+def check_axes(axes: str | None) -> None:
+    """Refuse --axes that fit no capture."""
+    if axes is not None and "".join(sorted(_letters(axes))).removesuffix("q") not in (
+        "m",
+        "lm",
+        "fm",
+        "flm",
+        "mm",
+        "fmm",
+    ):
+        raise InputError(
+            f"--axes {axes} is no order of axes. Give a letter for each: m for elements, l for snapshots, f for frames "
+            "and q for I and Q, as in lm or fml; mm or fmm for covariances."
+        )
+
+
+def _letters(axes: str) -> str:
+    return axes.lower().replace(",", "").replace(" ", "")
+
+
+def _fits(stored: Stored, size: int) -> bool:
+    return size in stored.shape or (stored.dtype.kind != "c" and 2 * size in stored.shape)
+
+
+def _spread(axes: str, stored: Stored) -> str:
+    """Letters for all axes, from letters for all of them or for those longer than 1."""
+    axes = _letters(axes)
+    if len(axes) == sum(length > 1 for length in stored.shape):
+        letters = iter(axes)
+        axes = "".join(next(letters) if length > 1 else "1" for length in stored.shape)
+    if len(axes) != len(stored.shape):
+        raise OpenQuestionError(f"The capture has shape {stored.shape}. Give --axes a letter for each axis.", "axes")
+    if "q" in axes and (stored.shape[axes.index("q")] != 2 or stored.dtype.kind == "c"):
+        raise OpenQuestionError(f"The axis q of --axes must hold 2 real numbers; the shape is {stored.shape}.", "axes")
+    return axes
+
+
+def _guess(stored: Stored, size: int, *, may_be_iq: bool, is_matlab: bool) -> str:
+    shape = stored.shape
+    if size not in shape:
+        raise CaptureError(
+            f"The array has {size} elements, but no axis of the capture's shape {shape} has that length. Check --array."
+        )
+    pairs = "q" if may_be_iq and stored.dtype.kind != "c" and shape[-1] == 2 and size in shape[:-1] else ""
+    shape = shape[:-1] if pairs else shape
+    long = tuple(length for length in shape if length > 1)
+    orders = {1: ["m"], 2: ["ml", "lm"], 3: ["fml", "flm", "mlf", "mfl"]}.get(len(long), [])
+    readings = [_spread(order + pairs, stored) for order in orders if long[order.index("m")] == size]
+    if len(shape) == 3 and shape[1] == size and not (is_matlab and shape[0] == size):
+        readings = ["fml" + pairs]  # the project's own order; MATLAB's users often put the frames last
+    for order in {2: ["mm"], 3: ["fmm", "mmf"]}.get(len(long), []):
+        if all(length == size for length, axis in zip(long, order, strict=True) if axis == "m"):
+            covariance = Series(stored, _spread(order + pairs, stored))
+            if _is_hermitian(covariance.read(0, size)):
+                return covariance.axes
+    if not readings:
+        raise CaptureError(f"The capture has shape {stored.shape}. Save it as (frames, elements, snapshots).")
+    if len(readings) > 1:
+        choices = [reading.replace("1", "") for reading in readings]
+        raise OpenQuestionError(
+            f"Shape {stored.shape} can be read in several ways. Give --axes {' or '.join(choices)}: "
+            "m for elements, l for snapshots, f for frames.",
+            "axes",
+            choices,
+        )
+    return readings[0]
+
+
+def _is_hermitian(matrix: NDArray[Any]) -> bool:
+    """Within the rounding of a table, and with the positive diagonal of a covariance."""
+    matrix = matrix.astype(complex)
+    if not np.isfinite(matrix).all() or matrix.diagonal().real.min() < 0 or not matrix.diagonal().any():
+        return False
+    with np.errstate(over="ignore"):
+        return bool(np.abs(matrix - matrix.conj().T).max() <= 1e-3 * np.abs(matrix).max())
+
+
+def _check_pairs(series: Series, *, is_audio: bool) -> None:
+    """Stop unless I Q I Q is the likely order. I and Q that belong together have a pseudo-covariance near 0."""
+    question = f"The capture has {series.extent('m')} real channels, twice the array's elements. If they hold I and Q, "
+    count = min(series.count, 256)
+    with np.errstate(all="ignore"):
+        readings = [Series(series.stored, series.axes, iq).read(0, count).astype(complex) for iq in ("pairs", "halves")]
+        pairs, halves = (np.linalg.norm(values @ values.T) for values in readings)
+    if is_audio or (count >= 16 and halves < 0.7 * pairs):
+        raise OpenQuestionError(question + "give --iq pairs (I Q I Q) or halves (I I Q Q).", "iq", ["pairs", "halves"])
+
+
+def _centred(values: NDArray[Any]) -> NDArray[Any]:
+    """Unsigned I and Q have their zero at half of full scale."""
+    return values - np.float32(np.iinfo(values.dtype).max / 2) if values.dtype.kind == "u" else values
