@@ -1,3 +1,5 @@
+from .ambiguity import find_twins as find_twins
+from .calibration import Calibration as Calibration
 from .errors import InputError as InputError
 from .layouts import coprime as coprime
 from .layouts import mimo as mimo
@@ -5,4 +7,6 @@ from .layouts import nested as nested
 from .layouts import uca as uca
 from .layouts import ula as ula
 from .layouts import ura as ura
+from .measured import MeasuredArray as MeasuredArray
 from .sensor_array import SensorArray as SensorArray
+from .sensor_array import compass_bearing as compass_bearing

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.errors import InputError
+from arrays.scale import check_scale
 from arrays.sensor_array import SensorArray, directions_of, unit_vectors
 
 Limits = float | tuple[float, float] | None
@@ -64,6 +65,46 @@ def field_of_view(array: SensorArray, azimuth: Limits = None, elevation: Limits 
     Both views share any fixed angle, and lie on the side of a line or panel that the limits ask for.
     """
     asked_azimuth, asked_elevation = _span("azimuth", azimuth, 360), _span("elevation", elevation, 90)
+    if array.patterns is None:
+        check_scale(array)
+        own = _geometric_view(array, asked_azimuth, asked_elevation)
+    else:
+        own = View(Span(*array.patterns.limits[0]), Span(*array.patterns.limits[1]))
+        _check_covered("azimuth", own.azimuth, asked_azimuth)
+        _check_covered("elevation", own.elevation, asked_elevation)
+    whole = View(_fixed(own.azimuth, asked_azimuth), _fixed(own.elevation, asked_elevation), own.normal)
+    if not (whole.azimuth.is_free or whole.elevation.is_free):
+        raise InputError("No angle that this array sees is left free. Give a range (low, high) for at least one.")
+    if array.patterns is None:
+        _check_observable(array, whole)
+    window = replace(
+        whole, azimuth=_overlap(whole.azimuth, asked_azimuth), elevation=_overlap(whole.elevation, asked_elevation)
+    )
+    return whole, window
+
+
+def asked_view(array: SensorArray, azimuth: Limits = None, elevation: Limits = None) -> View:
+    """The window of `field_of_view`, with any mirror images that the limits take in as well."""
+    window = field_of_view(array, azimuth, elevation)[1]
+    if array.patterns is not None:
+        return window
+    azimuths, elevations = _span("azimuth", azimuth, 360), _span("elevation", elevation, 90)
+    return replace(
+        window,
+        azimuth=azimuths if azimuths and window.azimuth.is_free else window.azimuth,
+        elevation=elevations if elevations and window.elevation.is_free else window.elevation,
+    )
+
+
+def extent(array: SensorArray, keep: tuple[int, int, int] = (1, 1, 1)) -> NDArray[np.float64]:
+    """Unit vectors (0 to 3, 3) along which the elements in use spread, once projected on the coordinates to `keep`."""
+    positions = array.positions[array.in_use]
+    offsets = (positions - positions.mean(axis=0)) / math.sqrt(len(positions))
+    _, spread, axes = np.linalg.svd(offsets * keep, full_matrices=False)
+    return axes[spread > min(_FLAT, 0.05 * np.linalg.norm(offsets))]
+
+
+def _geometric_view(array: SensorArray, asked_azimuth: Span | None, asked_elevation: Span | None) -> View:
     axes = extent(array)
     azimuths, elevations, normal = Span(-180, 180), Span(-90, 90), None
     horizontal = extent(array, keep=(1, 1, 0))
@@ -83,23 +124,33 @@ def field_of_view(array: SensorArray, azimuth: Limits = None, elevation: Limits 
         elevations = Span(-90, 0, -90) if is_below else Span(0, 90, 90)
     if asked_elevation is None and len(horizontal) and (is_level or len(axes) == 1):
         elevations = Span(0, 0)
-
-    whole = View(_fixed(azimuths, asked_azimuth), _fixed(elevations, asked_elevation), normal)
-    if not (whole.azimuth.is_free or whole.elevation.is_free):
-        raise InputError("No angle that this array sees is left free. Give a range (low, high) for at least one.")
-    if len(axes) == 1 and whole.azimuth.is_free and whole.elevation.is_free:
-        raise InputError("A line of elements sees one angle only. Fix the elevation with a single number, such as 0.")
-    window = replace(
-        whole, azimuth=_overlap(whole.azimuth, asked_azimuth), elevation=_overlap(whole.elevation, asked_elevation)
-    )
-    return whole, window
+    return View(azimuths, elevations, normal)
 
 
-def extent(array: SensorArray, keep: tuple[int, int, int] = (1, 1, 1)) -> NDArray[np.float64]:
-    """Unit vectors (0 to 3, 3) along which the elements spread, once projected on the coordinates to `keep`."""
-    offsets = (array.positions - array.positions.mean(axis=0)) / math.sqrt(len(array))
-    _, spread, axes = np.linalg.svd(offsets * keep, full_matrices=False)
-    return axes[spread > min(_FLAT, 0.05 * np.linalg.norm(offsets))]
+def _check_covered(name: str, measured: Span, asked: Span | None) -> None:
+    if asked is None:
+        return
+    shared = max(min(measured.high, asked.high + turn) - max(measured.low, asked.low + turn) for turn in (0, -360, 360))
+    if shared < 0 or (shared == 0 and measured.is_free and asked.is_free):
+        raise InputError(
+            f"The responses were measured at {name} {measured.low:g} to {measured.high:g} degrees, which leaves "
+            f"nothing of {asked.low:g} to {asked.high:g}. Ask for a part of that range."
+        )
+
+
+def _check_observable(array: SensorArray, view: View) -> None:
+    """Refuse a view in which a free angle leaves the response as it is."""
+    axes = extent(array)
+    if view.azimuth.is_free and view.elevation.is_free:
+        if len(axes) == 1:
+            raise InputError(
+                "A line of elements sees one angle only. Fix the elevation with a single number, such as 0."
+            )
+        return
+    path = np.linspace((view.azimuth.low, view.elevation.low), (view.azimuth.high, view.elevation.high), 7)
+    if np.ptp(unit_vectors(path) @ axes.T, axis=0).max() < 1e-6:
+        free, fixed = ("azimuth", "elevation") if view.azimuth.is_free else ("elevation", "azimuth")
+        raise InputError(f"At this {fixed}, every {free} looks the same to the array. Free the {fixed}, or change it.")
 
 
 def _span(name: str, limits: Limits, bound: float) -> Span | None:

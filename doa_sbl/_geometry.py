@@ -1,5 +1,16 @@
 """The public names of `arrays`, here because lazy loading reaches only this package's own modules."""
 
-from arrays import SensorArray, coprime, mimo, nested, uca, ula, ura
+from arrays import Calibration, MeasuredArray, SensorArray, compass_bearing, coprime, mimo, nested, uca, ula, ura
 
-__all__ = ["SensorArray", "coprime", "mimo", "nested", "uca", "ula", "ura"]
+__all__ = [
+    "Calibration",
+    "MeasuredArray",
+    "SensorArray",
+    "compass_bearing",
+    "coprime",
+    "mimo",
+    "nested",
+    "uca",
+    "ula",
+    "ura",
+]

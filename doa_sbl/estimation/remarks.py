@@ -5,23 +5,46 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.ambiguity import ABOVE_BELOW, FRONT_BACK, GRATING, find_twins, twin_finder
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.results import decibels
+
+_AMBIGUITIES = {
+    FRONT_BACK: "front and back look alike to this array, so a source has a twin at its mirror image",
+    ABOVE_BELOW: "above and below look alike to this array, so a source has a twin at its mirror image",
+    GRATING: "a source has a twin on a grating lobe, which looks the same to this array",
+}
+_LISTED_TWINS = 4
 
 
 def twins(task: Task, directions: NDArray[np.float64]) -> list[NDArray[np.float64]]:
     """For each of the directions (K, 2), the others (T, 2) in the field of view that look the same."""
-    from arrays.ambiguity import find_twins
-
     return find_twins(task.array, directions, task.azimuth, task.elevation)
 
 
 def notes(task: Task, directions: NDArray[np.float64], dead: NDArray[np.intp], unsettled: bool) -> list[str]:
-    """Notes on the sources (K, 2) of one frame or of many."""
-    found = [f"Channel {channel} (counted from 0) carries no signal, and was left out." for channel in dead]
+    """Notes on the sources (K, 2) of one frame or of many. The same cause always gives the same words."""
+    found = dead_notes([channel for channel in dead if channel not in task.array.left_out])
+    kinds = twin_finder(task.array, task.azimuth, task.elevation).kinds(directions) if len(directions) else set()
+    found += [
+        f"Ambiguous: {cause}. Narrow the field of view to rule it out; `twins` (--twins) gives its direction."
+        for kind, cause in _AMBIGUITIES.items()
+        if kind in kinds
+    ]
     if unsettled:
         found.append("The search stopped before it settled, so a direction may be less exact than its error says.")
     return found
+
+
+def dead_notes(channels: list[int]) -> list[str]:
+    return [f"Channel {channel} (counted from 0) carries no signal, and was left out." for channel in channels]
+
+
+def listed_twins(twins: NDArray[np.float64]) -> str:
+    """Directions (T, 2) as text; the first few, if there are many."""
+    has_elevation = twins[:, 1].any()
+    texts = [f"({az:z.2f}, {el:z.2f})" if has_elevation else f"{az:z.2f}" for az, el in twins[:_LISTED_TWINS]]
+    return ", ".join(texts + ["..."] * (len(twins) > _LISTED_TWINS))
 
 
 def table(estimate: Any) -> str:
@@ -31,6 +54,8 @@ def table(estimate: Any) -> str:
         columns["elevation (deg)"] = _with_errors(estimate.elevation, estimate.elevation_std)
     columns["power (dB)"] = [f"{value:z.1f}" for value in decibels(estimate.power)]
     columns["SNR (dB)"] = [f"{value:z.1f}" for value in estimate.snr_db]
+    if any(note.startswith("Ambiguous") for note in estimate.notes):
+        columns["twins (deg)"] = [listed_twins(twins) for twins in estimate.twins]
     cells = [[title, *values] for title, values in columns.items()]
     padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in cells]
     lines = ["   ".join(row) for row in zip(*padded, strict=True)] if len(estimate) else ["No sources."]
