@@ -2,16 +2,18 @@
 
 import math
 import threading
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arrays.grids import nearest_points
+from arrays.view import View
 from doa_sbl.estimation.finder import Finder, Found
 from doa_sbl.estimation.planning import MAX_SOURCES, co_array_capacity, make_plan
 from doa_sbl.estimation.task import Task
 from doa_sbl.solvers.locate import Engine, locate, new_engine
-from doa_sbl.solvers.report import AZIMUTH, COUNT, ELEVATION, LIVE, ROW
+from doa_sbl.solvers.report import AZIMUTH, COUNT, ELEVATION, LIVE, NOISE, ROW
 from doa_sbl.solvers.rules import SBL, SURE_Z
 
 _DIRECTION = slice(AZIMUTH, ELEVATION + 1)
@@ -37,19 +39,24 @@ class EngineFinder(Finder):
             noise_variance=task.noise_variance,
             false_alarm=task.false_alarm,
         )
-        self._is_cropped = searched.azimuth[:2] + searched.elevation[:2] != (
-            task.window.azimuth[:2] + task.window.elevation[:2]
-        )
+        self._is_cropped = _limits(searched) != _limits(task.window)
         self._is_adjusted = self._is_cropped or task.window.normal is not None or not task.refine
         self._local = threading.local()
+        is_narrowed = bool(task.n_sources) and _limits(task.window) != _limits(task.whole)
+        self._blind = EngineFinder(replace(task, n_sources=None)) if is_narrowed else None
 
     def locate(self, frames: NDArray[np.complex128], snapshots: int) -> Found:
+        found = self._search(frames, snapshots)
+        if self._blind is not None:
+            found = self._allow_for_outsiders(found, self._blind._search(frames, snapshots))
+        return self._adjust(*found) if self._is_adjusted else found
+
+    def _search(self, frames: NDArray[np.complex128], snapshots: int) -> Found:
         count, size, columns = frames.shape
         if getattr(self._local, "shape", None) != (columns, snapshots):
             self._local.engine, self._local.shape = self._new_engine(size, columns, snapshots), (columns, snapshots)
         summary, rows = np.empty((count, LIVE + size)), np.empty((count * self._capacity, ROW))
-        rows = rows[: locate(self._local.engine, frames, snapshots, summary, rows)]
-        return self._adjust(summary, rows) if self._is_adjusted else (summary, rows)
+        return summary, rows[: locate(self._local.engine, frames, snapshots, summary, rows)]
 
     def spectrum(self, frame: NDArray[np.complex128], snapshots: int, noise: float) -> NDArray[np.float64] | None:
         if self.task.refine or not noise:
@@ -65,14 +72,33 @@ class EngineFinder(Finder):
             self.check_count(size - 1, f"More need at least {size} snapshots of uncorrelated sources.")
         return new_engine(self._plan, min(size, columns))
 
+    def _allow_for_outsiders(self, told: Found, blind: Found) -> Found:
+        """Where sources lie outside the window they mislead a search confined to it, so take the blind search's."""
+        window, wanted, frame = self.task.window, self._plan.n_sources, _frame_of_rows(blind[0])
+        inside = window.contains(window.in_front(blind[1][:, _DIRECTION]))
+        counts = np.bincount(frame[inside], minlength=len(blind[0]))
+        is_misled = (counts >= wanted) & (counts < blind[0][:, COUNT]) & (told[0][:, COUNT] == wanted)
+        place = np.cumsum(inside) - (np.cumsum(counts) - counts)[frame]
+        summary, rows = told
+        rows[is_misled[_frame_of_rows(summary)]] = blind[1][inside & is_misled[frame] & (place <= wanted)]
+        summary[is_misled, NOISE:] = blind[0][is_misled, NOISE:]
+        return summary, rows
+
     def _adjust(self, summary: NDArray[np.float64], rows: NDArray[np.float64]) -> Found:
         """Mirror sources to the front, drop those outside the window, and put them on the grid if that was asked."""
         window = self.task.window
         rows[:, _DIRECTION] = window.in_front(rows[:, _DIRECTION])
         if self._is_cropped:
             inside = window.contains(rows[:, _DIRECTION])
-            frame = np.repeat(np.arange(len(summary)), summary[:, COUNT].astype(int))
-            summary[:, COUNT], rows = np.bincount(frame[inside], minlength=len(summary)), rows[inside]
+            summary[:, COUNT], rows = np.bincount(_frame_of_rows(summary)[inside], minlength=len(summary)), rows[inside]
         if not self.task.refine:
             rows[:, _DIRECTION] = self.task.grid[nearest_points(self.task.grid, rows[:, _DIRECTION])]
         return summary, rows
+
+
+def _limits(view: View) -> tuple[float, ...]:
+    return view.azimuth[:2] + view.elevation[:2]
+
+
+def _frame_of_rows(summary: NDArray[np.float64]) -> NDArray[np.intp]:
+    return np.repeat(np.arange(len(summary)), summary[:, COUNT].astype(int))

@@ -97,7 +97,7 @@ class Estimate(_Sources):
         atoms = task.weigh(task.array.steering(self.azimuth, self.elevation)) * live
         ridge = self.noise_variance / np.maximum(self.variances, 1e-30 * self.noise_variance)
         gram = atoms.conj().T @ atoms + np.diag(ridge + 1e-13)
-        amplitudes = np.linalg.solve(gram, atoms.conj().T @ self._frame)
+        amplitudes = np.linalg.solve(gram, atoms.conj().T @ (self._frame * live))
         return amplitudes[:, 0] if self._frame_axes == 1 else amplitudes
 
     @cached_property

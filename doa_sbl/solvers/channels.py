@@ -1,4 +1,4 @@
-"""Finds dead channels, which would otherwise bias the directions and hide weak sources."""
+"""Finds dead and noisy channels, which would otherwise bias the directions and pass for sources."""
 
 import math
 
@@ -7,7 +7,8 @@ from arrays.structs import Complex2
 from doa_sbl.solvers.algebra import power
 from doa_sbl.solvers.fit import Fit
 from doa_sbl.solvers.problem import Problem, Sources, freedom, total_misfit
-from doa_sbl.solvers.significance import log_chance
+from doa_sbl.solvers.significance import is_noise, log_chance
+from doa_sbl.solvers.subspace import QUIETEST, Subspace
 
 _SILENT = 0.1  # of the typical channel's amplitude
 _STEADY = 16  # snapshots after which a channel's level is no accident; with fewer, only exact zeros count
@@ -35,6 +36,7 @@ def mute_silent(problem: Problem, frame: Complex2, snapshots: float) -> float:
     for m in range(size):
         live[m] = live[m] > least
         problem.size += int(live[m])
+    problem.is_weighted = problem.size < size
     return mean
 
 
@@ -61,4 +63,36 @@ def mute_deaf(problem: Problem, fit: Fit, sources: Sources) -> bool:
         return False
     problem.live[worst] = 0
     problem.size -= 1
+    problem.is_weighted = True
+    return True
+
+
+@routine
+def even_out(problem: Problem, subspace: Subspace, signals: int) -> bool:
+    """Weight the channels by their noise, as seen beside the first `signals` columns. False if it is even already."""
+    live, levels, columns, size = problem.live, subspace.levels, subspace.columns, problem.size
+    snapshots = subspace.snapshots - signals
+    if snapshots < _STEADY or size - signals < 3:
+        return False
+    mean = 0.0
+    for m in range(len(live)):
+        rest, room = 0.0, 1.0
+        for r in range(signals):
+            room -= power(columns[r, m]) / subspace.values[r]
+        for r in range(signals, subspace.count):
+            rest += power(columns[r, m])
+        levels[m] = rest / max(room, 0.05)
+        mean += levels[m] / size
+    spread = variance = 0.0
+    for m in range(len(live)):
+        if live[m]:
+            levels[m] = max(levels[m] / mean, 0.01)
+            spread += snapshots * math.log(levels[m]) ** 2 / 2
+            variance += levels[m] / live[m] ** 2 / size
+    if mean < 1e3 * QUIETEST * snapshots or is_noise(spread, size / 2, 4.0):
+        return False
+    for m in range(len(live)):
+        if live[m]:
+            live[m] *= math.sqrt(variance / levels[m])  # the mean noise variance stays as it is
+    problem.is_weighted = True
     return True

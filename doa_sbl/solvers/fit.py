@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from arrays.compiled import inlined, routine
+from arrays.lanes import DOUBLES, load, store
 from arrays.response import respond
 from arrays.structs import Complex2, Complex3, Indices, Real1, Real2, Struct, zeros
 from doa_sbl.solvers.algebra import copy, dot, energy, invert, power, subtract
@@ -52,12 +53,18 @@ def new_fit(capacity: int, columns: int, size: int) -> Fit:
 
 @inlined
 def respond_live(problem: Problem, azimuth: float, elevation: float, out: Complex2) -> None:
-    """The array's response (3, M), with nothing from its dead channels."""
+    """The array's response (3, M), weighted as the data are."""
     respond(problem.plan.manifold, azimuth, elevation, out)
-    if problem.size < out.shape[1]:
-        for m in range(out.shape[1]):
-            if problem.live[m] == 0:
-                out[0, m] = out[1, m] = out[2, m] = 0
+    if problem.is_weighted:
+        _weigh(problem.live, out)
+
+
+@routine
+def _weigh(live: Real1, out: Complex2) -> None:
+    for row in range(3):
+        for m in range(0, len(live), DOUBLES):
+            (real, imag), weight = load(out[row], m), load(live, m)
+            store(out[row], m, (real * weight, imag * weight))
 
 
 @routine

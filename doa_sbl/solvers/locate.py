@@ -4,7 +4,9 @@ import math
 
 from arrays.compiled import inlined, kernel, routine
 from arrays.structs import Complex3, Real2, Struct
-from doa_sbl.solvers.channels import mute_deaf, mute_silent
+from doa_sbl.solvers.channels import even_out, mute_deaf, mute_silent
+from doa_sbl.solvers.fit import Fit
+from doa_sbl.solvers.growth import Search, new_search
 from doa_sbl.solvers.newton import refine
 from doa_sbl.solvers.problem import (
     COVARIANCE,
@@ -18,12 +20,15 @@ from doa_sbl.solvers.problem import (
     total_misfit,
 )
 from doa_sbl.solvers.report import CONVERGED, COUNT, FAILED, LIVE, NOISE, write_errors, write_powers
-from doa_sbl.solvers.search import Search, new_search, search
+from doa_sbl.solvers.search import fill, search
 from doa_sbl.solvers.significance import fits_covariance, is_noise
 from doa_sbl.solvers.subspace import Subspace, decompose, new_subspace, use_all, use_all_after_leading, use_leading
 
 _TOLERANCE = 2e-3  # log evidence; a sixteenth of a standard error
-_MOST_DEAF = 4
+_MOST_RETRIES = 4  # each after a bad channel is found
+_LARGEST = 1e150  # amplitude whose power is still a finite number
+_ALIKE = 0.97  # squared coherence of two atoms a tenth of a beam apart
+_APART = 4.0  # standard errors
 
 
 class Engine(Struct):
@@ -53,18 +58,18 @@ def locate(engine: Engine, frames: Complex3, snapshots: int, summary: Real2, row
     Fills a row of `summary` for each frame and a row of `rows` for each source, as `report.py` lays them out.
     Returns the number of sources.
     """
-    problem, subspace, work, sources, spare = engine.problem, engine.subspace, engine.work, engine.sources, engine.spare
+    problem, subspace, work, sources = engine.problem, engine.subspace, engine.work, engine.sources
     plan, size = problem.plan, frames.shape[1]
     subspace.snapshots = snapshots
     written = 0
     for f in range(len(frames)):
         unit = mute_silent(problem, frames[f], snapshots)
         summary[f, COUNT], summary[f, NOISE] = 0, plan.noise_variance
-        summary[f, CONVERGED] = 1 if unit < math.inf else FAILED
-        if 0 < unit < math.inf:
-            for attempt in range(_MOST_DEAF + 1):
+        summary[f, CONVERGED] = 1 if unit < _LARGEST else FAILED
+        if 0 < unit < _LARGEST:
+            for attempt in range(_MOST_RETRIES + 1):
                 decompose(problem, subspace, frames[f], unit, plan.noise_variance)
-                if _find(plan, problem, subspace, work, sources, spare, attempt < _MOST_DEAF):
+                if _find(engine, attempt < _MOST_RETRIES):
                     break
             found = rows[written : written + sources.count]
             write_errors(problem, work.fit, sources, found)
@@ -77,68 +82,116 @@ def locate(engine: Engine, frames: Complex3, snapshots: int, summary: Real2, row
 
 
 @inlined
-def _find(
-    plan: Plan, problem: Problem, subspace: Subspace, work: Search, sources: Sources, spare: Sources, may_mute: bool
-) -> bool:
-    """Leave the frame's refined sources in `sources` and `work.fit`. False if a dead channel calls for a new try."""
-    told, rank = plan.n_sources, subspace.rank
+def _find(engine: Engine, may_retry: bool) -> bool:
+    """Leave the frame's refined sources in `engine.sources` and its fit. False if a bad channel calls for a new try."""
+    problem, subspace, sources, fit = engine.problem, engine.subspace, engine.sources, engine.work.fit
+    plan, rank = problem.plan, subspace.rank
+    told, may_crowd = plan.n_sources, plan.capacity >= len(problem.live)
     sources.count = 0
-    problem.false_alarm = plan.false_alarm / 2 if rank else plan.false_alarm
-    is_settled = told >= problem.size and plan.capacity >= len(problem.live)
-    if is_settled:
-        _use_covariance(plan, problem, subspace)
-        search(problem, work, sources, told)
+    problem.false_alarm = plan.false_alarm / 2 if rank else plan.false_alarm  # half for each of the two searches
+    if may_crowd and told >= problem.size:
+        _use_covariance(problem, subspace)
+        search(problem, engine.work, sources, told)
     elif rank:
-        use_leading(problem, subspace)
-        _limit(plan, problem)
-        search(problem, work, sources, told if told <= rank else -1)
-        refine(problem, work.fit, sources, _TOLERANCE)
-        if may_mute and mute_deaf(problem, work.fit, sources):
+        _search_leading(engine)
+        if may_retry and (mute_deaf(problem, fit, sources) or even_out(problem, subspace, min(rank, sources.count))):
             return False
-        may_mute = False
-        is_puzzling = not is_noise(total_misfit(problem, sources), freedom(problem, sources.count), 4.0)
-        if (
-            told < 0
-            and plan.capacity >= len(problem.live)
-            and (is_puzzling or sources.count >= problem.size - 2)
-            and 2 * rank >= problem.size
-        ):
-            _use_covariance(plan, problem, subspace)
-            spare.count = 0
-            search(problem, work, spare, -1)
-            if spare.count >= problem.size - 1 and fits_covariance(problem, spare, 5.0):
-                assign(sources, spare, -1)
-                is_settled = True
-            else:
-                use_leading(problem, subspace)
-
-    if not is_settled:
-        assign(spare, sources, -1)
-        if rank:
-            use_all_after_leading(problem, subspace, sources)
-        else:
-            use_all(problem, subspace)
-        _limit(plan, problem)
-        search(problem, work, sources, told)
-        # With many snapshots the leading columns give the better directions, since sources may be coherent.
-        if rank and sources.count <= spare.count and subspace.snapshots >= 2 * problem.size:
-            assign(sources, spare, -1)
-            use_leading(problem, subspace)
-    refine(problem, work.fit, sources, _TOLERANCE)
-    return not (may_mute and problem.model != COVARIANCE and mute_deaf(problem, work.fit, sources))
+        may_retry = False
+        if not (told < 0 and may_crowd and _find_crowd(engine)):
+            _search_rest(engine)
+    else:
+        use_all(problem, subspace)
+        _limit(problem)
+        search(problem, engine.work, sources, told)
+    refine(problem, fit, sources, _TOLERANCE)
+    while told < 0 and _merge_closest(fit, sources):
+        refine(problem, fit, sources, _TOLERANCE)
+    return not (may_retry and problem.model != COVARIANCE and mute_deaf(problem, fit, sources))
 
 
 @inlined
-def _limit(plan: Plan, problem: Problem) -> None:
+def _search_leading(engine: Engine) -> None:
+    """Find the sources behind the eigenvalues that stand above the noise."""
+    problem, work, sources, rank = engine.problem, engine.work, engine.sources, engine.subspace.rank
+    told = problem.plan.n_sources
+    use_leading(problem, engine.subspace)
+    _limit(problem)
+    search(problem, work, sources, told if told <= rank else -1)
+    if not 0 <= told <= rank and sources.count < min(rank, problem.most) and _is_puzzling(problem, sources):
+        fill(problem, work, sources, engine.spare, min(rank, problem.most))
+    if 0 <= told < sources.count:
+        search(problem, work, sources, told)
+    refine(problem, work.fit, sources, _TOLERANCE)
+
+
+@inlined
+def _find_crowd(engine: Engine) -> bool:
+    """Where the sources may outnumber the elements, fit the covariance. True if that explains it."""
+    problem, subspace, sources, spare = engine.problem, engine.subspace, engine.sources, engine.spare
+    if 2 * subspace.rank < problem.size or not (_is_puzzling(problem, sources) or sources.count >= problem.size - 2):
+        return False
+    _use_covariance(problem, subspace)
+    spare.count = 0
+    search(problem, engine.work, spare, -1)
+    if spare.count >= max(problem.size - 1, sources.count + 1) and fits_covariance(problem, spare, 5.0):
+        assign(sources, spare, -1)
+        return True
+    use_leading(problem, subspace)
+    return False
+
+
+@inlined
+def _search_rest(engine: Engine) -> None:
+    """Search the whole frame for sources too weak to raise an eigenvalue."""
+    problem, subspace, sources, spare = engine.problem, engine.subspace, engine.sources, engine.spare
+    assign(spare, sources, -1)
+    use_all_after_leading(problem, subspace, sources)
+    _limit(problem)
+    search(problem, engine.work, sources, problem.plan.n_sources)
+    # With many snapshots the leading columns give the better directions, since sources may be coherent.
+    if sources.count <= spare.count and subspace.snapshots >= 2 * problem.size:
+        assign(sources, spare, -1)
+        use_leading(problem, subspace)
+
+
+@inlined
+def _is_puzzling(problem: Problem, sources: Sources) -> bool:
+    """Whether `sources` leave clearly more of the leading columns than sampling would."""
+    return not is_noise(total_misfit(problem, sources), freedom(problem, sources.count), 4.0)
+
+
+@inlined
+def _merge_closest(fit: Fit, sources: Sources) -> bool:
+    """Drop the weaker of two atoms that cannot be told apart. Such a pair only mimics an error of the array."""
+    coherence, covariance = fit.coherence, fit.covariance
+    for i in range(sources.count):
+        for k in range(i):
+            if coherence[i, k] < _ALIKE * math.sqrt(coherence[i, i] * coherence[k, k]):
+                continue
+            apart = 0.0  # squared, in standard errors
+            for a in range(fit.parameters):
+                for b in range(fit.parameters):
+                    if fit.owner[a] == i and fit.owner[b] == k and fit.kind[a] == fit.kind[b] > 0:
+                        gap = sources.directions[i, fit.kind[a] - 1] - sources.directions[k, fit.kind[a] - 1]
+                        apart += gap**2 / (covariance[a, a] + covariance[b, b] - 2 * covariance[a, b])
+            if apart < _APART**2:
+                assign(sources, sources, i if sources.strength[i] < sources.strength[k] else k)
+                return True
+    return False
+
+
+@inlined
+def _limit(problem: Problem) -> None:
     """Counting needs some of the residual left over to judge by."""
+    plan = problem.plan
     countable = int((problem.snapshots * problem.size - 0.5) / (problem.snapshots + problem.plan.angles / 2))
     problem.most = min(max(min(countable, problem.size - 1), plan.n_sources), plan.capacity)
 
 
 @routine
-def _use_covariance(plan: Plan, problem: Problem, subspace: Subspace) -> None:
+def _use_covariance(problem: Problem, subspace: Subspace) -> None:
     use_all(problem, subspace)
-    problem.model, problem.most = COVARIANCE, plan.capacity
+    problem.model, problem.most = COVARIANCE, problem.plan.capacity
     problem.least_cost = problem.snapshots * problem.size
     for r in range(subspace.count):
         problem.least_cost += problem.snapshots * math.log(max(subspace.values[r] / problem.snapshots, 1e-300))

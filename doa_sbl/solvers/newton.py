@@ -47,7 +47,7 @@ def refine(problem: Problem, fit: Fit, sources: Sources, tolerance: float) -> No
 
 @inlined
 def _adapt_ridges(problem: Problem, fit: Fit, sources: Sources) -> float:
-    """SBL's expectation step, with each variance shared among the atoms in its beam. Returns a bound on the cost's rise.
+    """SBL's expectation step, each variance shared among the atoms in its beam. Returns a bound on the cost's rise.
 
     Alone, the evidence favours splitting a close pair into one strong and one weak source.
     """

@@ -38,7 +38,8 @@ class Problem(Struct):
 
     plan: Plan
     false_alarm: float = 0.0  # this search's part of the plan's rate
-    live: Real1  # (M,) 1 for a working channel and 0 for a dead one
+    live: Real1  # (M,) weights that even out the channels' noise; 0 for a dead channel
+    is_weighted: int = 0  # whether any of them is not 1
     size: int = 0  # working channels
     data: Complex2  # (R, M)
     columns: int = 0  # R

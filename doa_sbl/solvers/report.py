@@ -8,6 +8,7 @@ from doa_sbl.solvers.algebra import energy
 from doa_sbl.solvers.fit import Fit, evaluate, unshrink
 from doa_sbl.solvers.problem import BROADSIDE, COVARIANCE, Problem, Sources, freedom, total_misfit
 from doa_sbl.solvers.rules import DORMANT, sweep
+from doa_sbl.solvers.significance import is_noise
 from doa_sbl.solvers.subspace import QUIETEST, Subspace, use_all
 
 # A frame's summary. CONVERGED is FAILED for data that are not finite. From LIVE on, 0 marks a dead channel.
@@ -52,6 +53,8 @@ def write_powers(rule: int, problem: Problem, subspace: Subspace, fit: Fit, sour
         unshrink(problem, fit, sources)
     left = freedom(problem, sources.count)
     noise = 1 / posterior.weight[0] if is_crowd or left <= 0 else total_misfit(problem, sources) / left
+    if subspace.rank and not is_crowd and not is_noise(noise * left / subspace.noise, left, 4.0):
+        noise = subspace.noise  # the rest of the misfit is the array's error
     noise = subspace.known_noise or max(noise, QUIETEST)
     for r in range(problem.columns):
         posterior.weight[r] = 1 / noise

@@ -71,12 +71,13 @@ def begin(problem: Problem, scan: Scan, sources: Sources) -> None:
     dictionary, s, residual, grid = problem.plan.dictionary, scan.s, scan.residual, problem.plan.grid
     for n in range(0, len(s), SINGLES):
         store(s, n, load(grid[NORM], n))
-    if problem.size < len(problem.live):
+    if problem.is_weighted:
         for m in range(len(problem.live)):
-            if problem.live[m] == 0:
+            change = problem.live[m] ** 2 - 1
+            if change != 0:
                 for block in range(len(dictionary)):
                     real, imag = load(dictionary[block, m], 0), load(dictionary[block, m], SINGLES)
-                    store(s, block * SINGLES, load(s, block * SINGLES) - real * real - imag * imag)
+                    store(s, block * SINGLES, load(s, block * SINGLES) + (real * real + imag * imag) * change)
     largest = problem.floor
     for r in range(problem.columns):
         copy(problem.data[r], residual[r])
@@ -224,9 +225,9 @@ def _extend_basis(problem: Problem, scan: Scan, k: int, azimuth: float, elevatio
 @routine
 def correlate(problem: Problem, scan: Scan, vector: Complex1, scale: float, out: Single2) -> None:
     """out (2, N) = scale A^H vector."""
-    dictionary, single = problem.plan.dictionary, scan.single
+    dictionary, single, live = problem.plan.dictionary, scan.single, problem.live
     for m in range(len(vector)):
-        single[m, 0], single[m, 1] = vector[m].real * scale, vector[m].imag * scale
+        single[m, 0], single[m, 1] = vector[m].real * scale * live[m], vector[m].imag * scale * live[m]
     for block in range(len(dictionary)):
         rr = ii = ri = ir = splat(np.float32(0))
         for m in range(dictionary.shape[1]):

@@ -25,6 +25,7 @@ class Subspace(Struct):
     columns: Complex2  # (R, M)
     block: Complex2  # (M, _BLOCK) work space
     values: Real1  # (R,) their energies
+    levels: Real1  # (M,) work space
     count: int = 0  # R
     snapshots: float = 0.0
     unit: float = 0.0  # the amplitude in the frame's units that became 1
@@ -35,7 +36,10 @@ class Subspace(Struct):
 
 def new_subspace(columns: int, size: int) -> Subspace:
     return Subspace(
-        columns=zeros(columns, size, dtype=complex), values=zeros(columns), block=zeros(size, _BLOCK, dtype=complex)
+        columns=zeros(columns, size, dtype=complex),
+        values=zeros(columns),
+        levels=zeros(size),
+        block=zeros(size, _BLOCK, dtype=complex),
     )
 
 
