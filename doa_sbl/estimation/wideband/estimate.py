@@ -1,0 +1,65 @@
+"""Wideband results. Powers and the noise are per sample and channel, summed over the band."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doa_sbl.estimation import remarks
+from doa_sbl.estimation.estimate import Estimate, Estimates, Reals
+from doa_sbl.estimation.wideband.finder import WidebandFinder
+
+_ALIKE = 0.98  # the mean coherence of twins over the band
+
+
+class WidebandEstimate(Estimate):
+    """The sources of one wideband frame, strongest first."""
+
+    _finder: WidebandFinder
+
+    @property
+    def frequencies(self) -> Reals:
+        """(F,) the centres of the bins that were used, in Hz, carrier included."""
+        return self._finder.band.frequencies
+
+    @cached_property
+    def amplitudes(self) -> NDArray[np.complex128]:
+        """(K, F, T) each source's short-time spectrum at the array's centre. Their squares sum to about its power."""
+        return self._finder.amplitudes(self._frames[0], self.directions)
+
+    @cached_property
+    def beam(self) -> Reals:
+        """(N,) the plain beamformer's power over `grid`, summed over the band."""
+        return self._finder.beam(self._frames[0])
+
+    @cached_property
+    def twins(self) -> list[Reals]:
+        """For each source, the other directions (T, 2) in the field of view that look the same across the band."""
+        task = self._finder.task
+        arrays = [task.array.at(frequency) for frequency in self.frequencies[:: -(1 + len(self.frequencies) // 8)]]
+        kept = []
+        for direction, twins in zip(self.directions, remarks.twins(task, self.directions), strict=True):
+            atoms = np.array([array.steering(*np.vstack([direction, twins]).T) for array in arrays])
+            atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
+            coherence = np.abs(np.einsum("fm,fmt->ft", atoms[..., 0].conj(), atoms[..., 1:]))
+            kept.append(twins[coherence.mean(axis=0) > _ALIKE])
+        return kept
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What the user should know: dead channels, and a search that did not settle."""
+        return remarks.notes(self._finder.task, np.empty((0, 2)), self.dead_channels, not self.converged)
+
+
+class WidebandEstimates(Estimates):
+    """The sources of many wideband frames."""
+
+    def __getitem__(self, index: int) -> WidebandEstimate:
+        one = super().__getitem__(index)
+        return WidebandEstimate(self._finder, one._frames, self._snapshots, self._frame_axes, one._summary, one._rows)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """As for one frame. Directions that look alike at one frequency do not at another, so they get no note."""
+        unsettled = bool((~self.converged & ~self.failed).any())
+        return remarks.notes(self._finder.task, np.empty((0, 2)), self.dead_channels, unsettled)

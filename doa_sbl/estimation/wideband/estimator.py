@@ -1,0 +1,107 @@
+"""The public way to wideband directions."""
+
+import functools
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from arrays.sensor_array import SensorArray
+from arrays.view import Limits
+from doa_sbl.estimation.estimator import count_cores
+from doa_sbl.estimation.inputs import NOT_FINITE, as_numbers
+from doa_sbl.estimation.task import Task
+from doa_sbl.estimation.wideband.band import Band, choose_band
+from doa_sbl.estimation.wideband.estimate import WidebandEstimate, WidebandEstimates
+from doa_sbl.estimation.wideband.finder import WidebandFinder
+from doa_sbl.model.errors import InputError
+
+MAX_FRAME = 1 << 24  # channels times samples
+
+
+def estimate_wideband(
+    samples: ArrayLike, array: SensorArray, *, sample_rate: float, band: Limits = None, **options: Any
+) -> WidebandEstimate:
+    """The sources in one frame of a wideband recording.
+
+    Args:
+        samples: (M, T), real, or complex around the carrier `array.frequency`.
+        array: the sensors, in a unit of length; for sound, with its `speed`.
+        sample_rate: in Hz.
+        band: (low, high) in Hz; all that was recorded by default. For complex samples, offsets from the carrier or
+            the frequencies themselves.
+        options: those of `Estimator` but `noise_variance`. The methods are "sbl" and "sure-z".
+    """
+    frames = as_numbers(samples)[None]
+    estimates = estimate_wideband_many(frames, array, sample_rate=sample_rate, band=band, workers=1, **options)
+    if estimates.failed[0]:
+        raise InputError(NOT_FINITE)
+    return estimates[0]
+
+
+def estimate_wideband_many(
+    frames: ArrayLike,
+    array: SensorArray,
+    *,
+    sample_rate: float | None,
+    band: Limits = None,
+    workers: int | None = None,
+    **options: Any,
+) -> WidebandEstimates:
+    """As `estimate_wideband` for frames (F, M, T), on `workers` threads. A frame that is not finite is marked."""
+    data = as_numbers(frames)
+    if not isinstance(array, SensorArray):
+        raise InputError("The array must be a SensorArray, such as SensorArray(positions, unit='m', speed=343).")
+    _check_shape(data.shape[1:], len(array))
+    if workers is not None and workers < 1:
+        raise InputError(f"The number of workers must be at least 1, not {workers}.")
+    bins = choose_band(array, sample_rate, band, data.shape[2], data.dtype.kind == "c")
+    try:
+        hash(tuple(options.values()))
+    except TypeError:
+        finder = _finder.__wrapped__(array, bins, **options)
+    else:
+        finder = _finder(array, bins, **options)
+    data = data.copy() if data.flags.writeable else data  # results read their frames later
+
+    locate = functools.partial(finder.locate, snapshots=data.shape[2])
+    workers = min(workers or count_cores(), len(data))
+    if workers < 2:
+        summary, rows = locate(data)
+    else:
+        with ThreadPoolExecutor(workers) as pool:
+            summary, rows = (np.concatenate(parts) for parts in zip(*pool.map(locate, data[:, None]), strict=True))
+    return WidebandEstimates(finder, data, data.shape[2], 2, summary, rows)
+
+
+@functools.lru_cache(maxsize=8, typed=True)
+def _finder(
+    array: SensorArray,
+    band: Band,
+    *,
+    method: str = "sbl",
+    n_sources: int | None = None,
+    noise_variance: float | None = None,
+    false_alarm: float = 0.01,
+    azimuth: Limits = None,
+    elevation: Limits = None,
+    grid: ArrayLike | None = None,
+    refine: bool = True,
+) -> WidebandFinder:
+    highest = array.at(float(band.frequencies[-1]))
+    task = Task(highest, method, n_sources, noise_variance, false_alarm, azimuth, elevation, grid, refine)
+    return WidebandFinder(task, band)
+
+
+def _check_shape(shape: tuple[int, ...], size: int) -> None:
+    if len(shape) != 2 or shape[0] != size:
+        advice = "Transpose them?" if shape[1:] == (size,) else "Check that the array is the one that recorded them."
+        raise InputError(
+            f"The array has {size} elements, so a frame must be ({size}, samples), but is {shape}. {advice}"
+        )
+    if size * shape[1] > MAX_FRAME:
+        raise InputError(
+            f"A wideband frame of {size} channels holds at most {MAX_FRAME // size} samples, not {shape[1]}. "
+            "Cut the recording into frames of a second or two."
+        )

@@ -1,0 +1,119 @@
+"""`sbl` and `sure-z` over many frequencies, as a finder."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrays.grids import nearest_points
+from arrays.sensor_array import wrap
+from doa_sbl.estimation.finder import Finder, Found
+from doa_sbl.estimation.task import Task
+from doa_sbl.estimation.wideband.band import Band
+from doa_sbl.estimation.wideband.echoes import separated
+from doa_sbl.estimation.wideband.fit import Fit, Reals
+from doa_sbl.estimation.wideband.planning import Plan
+from doa_sbl.estimation.wideband.search import MAX_SOURCES, Search
+from doa_sbl.estimation.wideband.spectra import Spectra, analyse
+from doa_sbl.model.errors import InputError
+from doa_sbl.solvers import report
+from doa_sbl.solvers.posterior import new_posterior
+from doa_sbl.solvers.problem import BROADSIDE
+from doa_sbl.solvers.rules import SBL, SURE_Z
+from doa_sbl.solvers.wideband.model import DIFFUSE, NOISES, WHITE, new_support
+from doa_sbl.solvers.wideband.scan import scan
+from doa_sbl.solvers.wideband.signals import add_powers
+
+_RULES = {"sbl": SBL, "sure-z": SURE_Z}
+_DIRECTION = slice(report.AZIMUTH, report.ELEVATION + 1)
+_ROUGH = 10.0  # tolerance of a fit that only supplies the noise
+
+
+class WidebandFinder(Finder):
+    """Its frames are samples (M, T), and `task.array` is at the band's highest frequency."""
+
+    def __init__(self, task: Task, band: Band) -> None:
+        super().__init__(task)
+        if task.method not in _RULES:
+            raise InputError(f"Wideband estimation has the methods sbl and sure-z, not {task.method}.")
+        if task.noise_variance is not None:
+            raise InputError("Wideband estimation finds each frequency's own noise. Leave the noise variance out.")
+        self.check_count(MAX_SOURCES)
+        self.band, self._plan = band, Plan(task, band)
+
+    def locate(self, frames: NDArray[Any], snapshots: int) -> Found:
+        summary = np.zeros((len(frames), report.LIVE + frames.shape[1]))
+        rows = [self._locate_one(frame, line) for frame, line in zip(frames, summary, strict=True)]
+        return summary, np.concatenate([np.empty((0, report.ROW)), *rows])
+
+    def beam(self, samples: NDArray[Any]) -> Reals:
+        """(N,) the plain beamformer's power over `task.grid`, summed over the bins."""
+        spectra, grid = self._analyse(samples), np.radians(self.task.grid)
+        slope, information = np.zeros((2, len(self.band), len(grid)))
+        if spectra is None:
+            return slope[0]
+        # With W = I and E = R, and a group to each bin, the scan gives a^H R a and |a|^4.
+        bins = self._plan.bins(spectra, spectra.plain, np.arange(len(self.band) + 1))
+        support = new_support(bins, np.empty((0, 2)), np.empty((len(self.band), NOISES)))
+        identity = np.eye(*bins.covariance.shape[1:])
+        support.inverse[:], support.excess[:] = identity, bins.covariance - bins.floor[:, None, None] * identity
+        scan(bins, support, grid, slope, information)
+        return np.maximum(bins.scale @ (slope / information), 0) * spectra.unit**2
+
+    def amplitudes(self, samples: NDArray[Any], directions: Reals) -> NDArray[np.complex128]:
+        """(K, F, T) the posterior mean of the signals from these directions (K, 2), in degrees."""
+        spectra = self._analyse(samples)
+        if spectra is None or not len(directions):
+            return np.zeros((0, len(self.band), self.band.segments(samples.shape[1])), complex)
+        start = np.ones((len(self.band), NOISES + len(directions)))
+        fit = Fit(self._plan.bins(spectra, spectra.plain), np.radians(directions), start, may_turn=False)
+        unit = spectra.unit * self.band.amplitude / math.sqrt(spectra.factors.shape[1])
+        signals, overlap = separated(fit, spectra, np.full_like(spectra.factors, unit))
+        shrinkage = fit.variances[:, NOISES:] / np.einsum("fkk->fk", overlap).real
+        return (signals * shrinkage[..., None]).swapaxes(0, 1)
+
+    def _analyse(self, samples: NDArray[Any]) -> Spectra | None:
+        return analyse(samples, self.band, self._plan.sensitivity)
+
+    def _locate_one(self, samples: NDArray[Any], summary: Reals) -> Reals:
+        """Fill one frame's `summary`, and return its rows."""
+        task, none = self.task, np.empty((0, report.ROW))
+        is_finite = np.isfinite(samples).all(axis=1)[self._plan.sensitivity > 0].all()
+        summary[report.CONVERGED] = 1 if is_finite else report.FAILED
+        spectra = self._analyse(samples) if is_finite else None
+        if spectra is None:
+            return none
+        fit, errors, chosen = Search(self._plan, spectra, task.n_sources, task.false_alarm).run()
+        rows = np.zeros((len(fit), report.ROW))
+        noise, rows[:, [report.POWER, report.VARIANCE]] = self._powers(fit, spectra)
+        if len(fit):
+            rows[:, _DIRECTION] = task.window.in_front(np.degrees(fit.directions))
+            rows[:, report.AZIMUTH] = wrap(rows[:, report.AZIMUTH])
+            rows[:, [report.AZIMUTH_STD, report.ELEVATION_STD]] = self._in_degrees(errors, fit.directions)
+        rows = rows[chosen]
+        if task.n_sources is None:
+            rows = rows[task.window.contains(rows[:, _DIRECTION])]
+        if not task.refine:
+            rows[:, _DIRECTION] = task.grid[nearest_points(task.grid, rows[:, _DIRECTION])]
+        summary[: report.LIVE] = len(rows), noise, fit.converged
+        summary[report.LIVE + spectra.live] = 1
+        return rows[np.argsort(-rows[:, report.POWER], kind="stable")]
+
+    def _in_degrees(self, errors: Reals, directions: Reals) -> Reals:
+        """Standard errors (K, 2). At endfire the error of the sine is finite, and that of the angle not linear."""
+        at_endfire = np.sqrt(2 * errors * np.abs(np.cos(directions - self._plan.spans[:, BROADSIDE])))
+        return np.minimum(np.degrees(np.fmin(errors, at_endfire)), 180.0)
+
+    def _powers(self, levelled: Fit, spectra: Spectra) -> tuple[float, Reals]:
+        """The noise, and each atom's power and variance (K, 2) by the task's rule, at the recording's own loudness."""
+        bins, size = self._plan.bins(spectra, spectra.plain), len(spectra.live)
+        start = levelled.variances.copy()
+        start[:, WHITE] = np.maximum(start[:, WHITE], bins.floor)
+        fit, powers = Fit(bins, levelled.directions, start, _ROUGH, may_turn=False), np.zeros((len(levelled), 2))
+        if len(fit):
+            columns = np.zeros_like(bins.covariance)
+            columns[..., :size] = np.linalg.cholesky(bins.covariance[..., :size]).conj().swapaxes(1, 2)
+            add_powers(_RULES[self.task.method], bins, fit.support, columns, new_posterior(len(fit), size), powers)
+        noise = np.maximum(fit.variances[:, WHITE] + fit.variances[:, DIFFUSE] - bins.floor, 1e-6) @ bins.scale
+        return float(noise) * spectra.unit**2, powers * spectra.unit**2

@@ -1,0 +1,104 @@
+"""What is the same for every frame of one array and band, and one frame as the kernels take it."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrays.grids import search_grid, view_size
+from arrays.lanes import DOUBLES
+from arrays.structs import zeros
+from doa_sbl.estimation.task import Task
+from doa_sbl.estimation.wideband.band import Band
+from doa_sbl.estimation.wideband.spectra import Spectra
+from doa_sbl.model.errors import InputError
+from doa_sbl.solvers.wideband.model import Bins
+from doa_sbl.solvers.wideband.scan import add_coherence
+
+MAX_CHANNELS = 128
+OVERLAP = 2.0  # cells of the short-time transform to each independent one
+_MAX_COVARIANCES = 1 << 22  # bins times channels squared
+_MAX_SCAN = 3e10  # that times directions
+_QUIETEST = 1e-4  # noise of a bin, over its power
+_RANGE = 1e-6  # and over the power of the loudest bin, whose leakage an empty bin holds
+
+
+class Plan:
+    """`task.array` is at the band's highest frequency. Threads may share a plan."""
+
+    def __init__(self, task: Task, band: Band) -> None:
+        array, size = task.seen, len(task.array)
+        # A source outside the window is fitted too, or its sidelobes would pass for sources inside.
+        searched = task.whole if task.n_sources is None else task.window
+        grid = search_grid(array, searched)
+        _check_size(size, len(band), len(grid))
+        spans = [searched.azimuth, searched.elevation]
+        self.band, self.manifold, self.grid = band, array.manifold, np.radians(grid)
+        self.is_inside = task.window.contains(grid)
+        self.spans = np.array([[*np.radians(span), span.high - span.low == 360] for span in spans])
+        self.axes = np.flatnonzero([span.is_free for span in spans])
+        self.length, self.area = view_size(array, searched)
+
+        offsets = array.positions[task.array.in_use]
+        self.diffuse = np.zeros((len(band), size, size), complex)
+        everywhere = _sphere(np.linalg.norm(offsets, axis=1).max())
+        add_coherence(
+            self.manifold, self.ratio(band.frequencies), everywhere, np.empty((3, size), complex), self.diffuse
+        )
+        self.sensitivity = np.sqrt(np.mean(np.abs(array.steering(*grid.T)) ** 2, axis=1)) * task.array.in_use
+        # The energy of the response's slope by frequency, per Hz squared, toward the worst direction.
+        self._smear = (2 * math.pi * np.linalg.norm(offsets, 2) / band.frequencies[-1]) ** 2
+
+    def ratio(self, frequencies: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Frequencies in Hz, over that of the manifold."""
+        return frequencies / self.band.frequencies[-1]
+
+    def smear(self, spectra: Spectra) -> NDArray[np.float64]:
+        """(F,) the most of a source's power that its atom can miss, since a bin holds more than one frequency."""
+        return self._smear * spectra.spread
+
+    def bins(
+        self, spectra: Spectra, covariances: NDArray[np.complex128], edges: NDArray[np.int64] | None = None
+    ) -> Bins:
+        """Either set of covariances (F, M, M) of `spectra`, with white noise added to drown what the model lacks."""
+        live, count, size = spectra.live, len(covariances), len(spectra.live)
+        power = np.einsum("fmm->f", covariances).real / np.sum(self.sensitivity[live] ** 2)
+        scale = power + _RANGE * power.max() + 1e-200
+        floor = _QUIETEST + np.minimum(self.smear(spectra), 1) * power / scale + (1 - power / scale)
+        covariance, diffuse = zeros(2, count, size, size + -size % DOUBLES, dtype=complex)
+        covariance[..., :size] = covariances * (1 / scale)[:, None, None]
+        covariance[:, range(size), range(size)] += floor[:, None]
+        diffuse[..., :size] = self.diffuse if size == len(self.sensitivity) else self.diffuse[:, live[:, None], live]
+        return Bins(
+            manifold=self.manifold,
+            spans=self.spans,
+            axes=self.axes,
+            live=live,
+            edges=self.band.edges if edges is None else edges,
+            ratio=self.ratio(spectra.frequencies),
+            snapshots=spectra.snapshots / OVERLAP,
+            floor=floor,
+            scale=scale,
+            covariance=covariance,
+            diffuse=diffuse,
+            response=np.zeros((3, len(self.sensitivity)), complex),
+            matrices=zeros(3, *covariance.shape[1:], dtype=complex),
+        )
+
+
+def _sphere(radius: float) -> NDArray[np.float64]:
+    """Directions (N, 2) in radians, evenly spread along Fibonacci's spiral, for an array of `radius` wavelengths."""
+    count = int(np.clip((4 * math.pi * radius) ** 2, 500, 3000))
+    index = np.arange(count) + 0.5
+    azimuth = index * math.pi * (3 - math.sqrt(5)) % (2 * math.pi) - math.pi
+    return np.stack([azimuth, np.arcsin(2 * index / count - 1)], axis=1)
+
+
+def _check_size(size: int, bins: int, directions: int) -> None:
+    if size > MAX_CHANNELS:
+        raise InputError(f"Wideband estimation takes at most {MAX_CHANNELS} channels, not {size}. Use some of them.")
+    if bins * size**2 > _MAX_COVARIANCES or bins * size**2 * directions > _MAX_SCAN:
+        raise InputError(
+            f"{size} channels, {bins} frequency bins and {directions} directions are past the limit of wideband "
+            "estimation. Check the array's unit and speed, lower the top of the band, or fix one angle."
+        )

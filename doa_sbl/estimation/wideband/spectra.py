@@ -1,0 +1,108 @@
+"""From samples to the covariance of each bin, with the channels at one level and the dead ones left out."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from doa_sbl.estimation.wideband.band import Band
+from doa_sbl.solvers.wideband.spectra import add_products, level, taper
+
+_REACH = 2  # bins to each side whose loudness counts with a bin's own
+_RELEASE = 0.9  # of the held loudness that is left a segment later
+_DEPTH = 0.05  # of a bin's mean loudness; quieter stretches are not raised to the rest
+_DEAF = 0.1  # of the typical channel's coherence with the others
+
+
+@dataclass(frozen=True)
+class Spectra:
+    """One frame over F bins and M working channels. Covariances are transposed, as the kernels take them."""
+
+    live: NDArray[np.int64]  # (M,) the working channels
+    cells: NDArray[np.complex128]  # (F, all channels, T) the short-time transform
+    gains: NDArray[np.float64]  # (M,) bring the channels of `cells` to one level
+    factors: NDArray[np.float64]  # (F, T) even out loudness over time
+    plain: NDArray[np.complex128]  # (F, M, M) covariances that sum to the band's power
+    levelled: NDArray[np.complex128]  # (F, M, M) covariances with `factors`, at any scale
+    snapshots: NDArray[np.float64]  # (F,) segments that count in `levelled`
+    frequencies: NDArray[np.float64]  # (F,) the mean frequency of what each bin holds, in Hz
+    spread: NDArray[np.float64]  # (F,) the variance about that frequency
+    unit: float  # the amplitude, in the samples' units, that is 1 in `plain`
+
+
+def analyse(samples: NDArray[Any], band: Band, sensitivity: NDArray[np.float64]) -> Spectra | None:
+    """The spectra of finite samples (M, T), or None if fewer than two channels carry anything.
+
+    `sensitivity` (M,) is the rms of each channel's response over all directions, and 0 for one to leave out.
+    """
+    cells, energy, (offset, spread), scales = _transform(samples, band, sensitivity > 0)
+    count, size, length = cells.shape
+    factors = np.zeros((count, length))
+    level(energy, _REACH, _RELEASE, _DEPTH, factors)
+    plain, levelled = np.empty((2, count, size, size), complex)
+    work = np.empty((size, length), complex)
+    add_products(cells, factors, work, levelled)
+    add_products(cells, np.ones_like(factors), work, plain)
+    energy *= factors**2
+    snapshots = np.maximum(energy.sum(axis=1) ** 2 / ((energy**2).sum(axis=1) + 1e-300), 1.0)
+
+    live = np.flatnonzero(scales)
+    if len(live) < 2:
+        return None
+    if len(live) > 2:
+        live = live[_hears(levelled[:, live[:, None], live], snapshots)]
+    plain, levelled = plain[:, live[:, None], live], levelled[:, live[:, None], live]
+    # Far sources and diffuse sound reach all elements at one level, so any lasting difference is the channel's own.
+    logs = np.log(_powers(levelled)) / 2
+    gains = np.exp(-np.median(logs - logs.mean(axis=1, keepdims=True), axis=0)) * sensitivity[live]
+    both = np.outer(gains, gains)
+    return Spectra(
+        live=live,
+        cells=cells,
+        gains=gains,
+        factors=factors,
+        plain=plain * (both * band.amplitude**2 / length),
+        levelled=levelled * both,
+        snapshots=snapshots,
+        frequencies=np.maximum(band.frequencies + band.step * offset, band.frequencies / 2),
+        spread=band.step**2 * spread,
+        unit=float(np.median(scales[live] / gains)),
+    )
+
+
+def _transform(samples: NDArray[Any], band: Band, is_used: NDArray[np.bool_]) -> tuple[Any, Any, Any, Any]:
+    """What `taper` gives for channels at unit size, and the size (M,) of each; 0 for a constant or unused one."""
+    values = samples.astype(complex if band.carrier else float, "C")
+    values[~is_used] = 0
+    values -= values[:, :1].copy()  # so that a constant becomes exactly 0
+    values -= values.mean(axis=1, keepdims=True)
+    scales = np.abs(values.view(float)).mean(axis=1)
+    values /= np.where(scales > 0, scales, 1)[:, None]
+    singles = values.astype(np.complex64 if band.carrier else np.float32)
+    segments = sliding_window_view(singles, band.points, axis=1)[:, :: band.points // 2]
+    plain = np.ascontiguousarray(np.fft.fft(segments) if band.carrier else np.fft.rfft(segments))
+    size, length, _ = plain.shape
+    cells = np.empty((len(band), size, length), complex)
+    energy, moments = np.zeros((len(band), length)), np.empty((2, len(band)))
+    taper(plain, band.bins, cells, energy, moments)
+    return cells, energy, moments, scales
+
+
+def _powers(covariances: NDArray[np.complex128]) -> NDArray[np.float64]:
+    """(F, M) diagonals, kept above 0."""
+    return np.einsum("fmm->fm", covariances).real + 1e-100
+
+
+def _hears(covariances: NDArray[np.complex128], snapshots: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """(M,) False for a channel that shares nothing with the others while they share much: it holds only its hiss."""
+    count, size, _ = covariances.shape
+    powers = _powers(covariances)
+    coherence = (covariances.real**2 + covariances.imag**2) / (powers[:, :, None] * powers[:, None])
+    chance = np.mean(1 / snapshots)
+    shared = (coherence.sum(axis=(0, 2)) / count - 1) / (size - 1) - chance
+    typical = np.sort(shared)[size // 2]
+    if typical < 50 * chance / np.sqrt(count * (size - 1)):  # too little for a tenth of it to be told from none
+        return np.ones(size, bool)
+    return shared > _DEAF * typical
