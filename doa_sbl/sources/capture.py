@@ -6,19 +6,22 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from doa_sbl.files.captures import read_capture
-from doa_sbl.files.captures.contents import Contents, Facts, Segment, reading
+from doa_sbl.files.captures.contents import Contents, Facts, Segment, clipping_note, reading
+from doa_sbl.files.captures.sample_types import SampleType
 from doa_sbl.model.errors import CaptureError, OpenQuestionError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
 from doa_sbl.sources.channel import DC_LEAST
 from doa_sbl.sources.framing import DC_NOTE, MAX_FRAME_VALUES, Framer, check_framing
 from doa_sbl.sources.geometry import resolve_array
-from doa_sbl.sources.layout import Series, check_axes, choose_segments, find_series
+from doa_sbl.sources.layout import check_axes, choose_segments, find_series
+from doa_sbl.sources.series import Series
 from doa_sbl.sources.source import Source
 
 
@@ -31,6 +34,7 @@ class Stretch:
     frames: int
     start_s: float
     n_snapshots: int | None  # behind each covariance
+    full_scale: float | None
 
 
 class CaptureSource(Source):
@@ -77,16 +81,16 @@ class CaptureSource(Source):
     def _read(self, stretch: Stretch, first: int, frame: int) -> Iterator[Block]:
         framer = copy.copy(stretch.framer)
         framer.restart(stretch.start_s, first)
+        self._reading = None if stretch.n_snapshots else framer
+        notes: dict[str, None] = {}  # that wait for a block
         for start, stop in framer.seek(frame, stretch.series.count):
             with reading():
                 samples = stretch.series.read(start, stop)
-            blocks = framer.push(samples)
-            if stretch.n_snapshots:
-                blocks = [replace(block, n_snapshots=stretch.n_snapshots) for block in blocks]
-            else:
-                self._reading = framer
-            yield from blocks
-        yield from framer.finish()
+            if stretch.full_scale:
+                notes |= dict.fromkeys(map(clipping_note, _clipped(samples, stretch.full_scale)))
+            blocks = framer.push(samples) + (framer.finish() if stop == stretch.series.count else [])
+            yield from (replace(block, n_snapshots=stretch.n_snapshots, notes=tuple(notes)) for block in blocks)
+            notes = {} if blocks else notes
 
     def _add(self, segment: Segment, settings: Settings) -> None:
         facts = segment.facts
@@ -125,7 +129,7 @@ class CaptureSource(Source):
             framer.frame_seconds = facts.frame_seconds or framer.frame_seconds
         frames, left_out = framer.count(series.count)
         start_s = self._end_s if facts.start_s is None else facts.start_s
-        self.stretches.append(Stretch(series, framer, frames, start_s, n_snapshots))
+        self.stretches.append(Stretch(series, framer, frames, start_s, n_snapshots, facts.full_scale))
         self._left_out += left_out
         self._end_s = start_s + (series.count / framer.sample_rate if framer.sample_rate else 0)
         self.notes += framer.notes + _remarks(series, framer, length)
@@ -163,6 +167,7 @@ def open_contents(name: str | Path, settings: Settings) -> tuple[Contents, int |
     """What a file holds, and the element count that the settings give, if any."""
     check_framing(settings)
     check_axes(settings.axes)
+    SampleType.named(settings.sample_type or "cf32")
     size = len(resolve_array(settings)) if settings.array else None
     return read_capture(name, settings, size), size
 
@@ -183,6 +188,13 @@ def _snapshots_behind(facts: Facts, settings: Settings) -> int:
             "The capture holds covariances. Give the number of snapshots behind each with --snapshots.", "snapshots"
         )
     return count
+
+
+def _clipped(samples: NDArray[Any], full_scale: float) -> list[int]:
+    """The channels of samples (M, n) that reach full scale more than once; a normalised file reaches it once."""
+    parts = (samples.real, samples.imag) if samples.dtype.kind == "c" else (samples,)
+    at_limit = [np.abs(part) >= full_scale for part in parts]
+    return np.flatnonzero(sum(part.sum(axis=1) for part in at_limit if part.any()) > 1).tolist()
 
 
 def _remarks(series: Series, framer: Framer, recorded: int | None) -> list[str]:

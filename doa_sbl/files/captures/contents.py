@@ -1,7 +1,7 @@
 """What every format's reader gives."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from arrays.sensor_array import SensorArray
@@ -24,6 +24,7 @@ class Facts:
     n_snapshots: int | None = None  # behind each covariance
     start_s: float | None = None  # None: where the segment before it ends
     is_receiver: bool = False  # a radio's samples as they came, with its DC offset
+    full_scale: float | None = None  # of integer samples, once scaled
     is_matlab: bool = False
     is_conjugated: bool = False  # before it was recorded
 
@@ -68,7 +69,5 @@ def reading() -> Iterator[None]:
         ) from error
 
 
-def clipping_note(channels: Iterable[int]) -> str:
-    """Names channels that clipped, counted from 0."""
-    listed = ", ".join(map(str, channels))
-    return f"Clipping in channel {listed} (from 0), which can give false bearings. Lower the gain."
+def clipping_note(channel: int) -> str:
+    return f"Channel {channel} (from 0) clips, which can give false bearings. Lower the gain."

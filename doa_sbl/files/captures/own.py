@@ -22,7 +22,7 @@ def describe(block: Block) -> dict[str, Any]:
         "frame_length": block.data.shape[2],
         "sample_rate": block.sample_rate and float(block.sample_rate),
         "n_snapshots": block.n_snapshots,
-        "carrier": block.array.frequency and float(block.array.frequency),
+        "carrier": block.array.carrier and float(block.array.carrier),
         "array": _plain(block.array),
     }
 
@@ -39,7 +39,7 @@ def facts_of(description: dict[str, Any]) -> Facts:
     given: dict[str, Any] = numbers | {name: count and math.ceil(count) for name, count in counts.items()}
     return Facts(
         axes=str(description.get("axes", "lm")),
-        array=array_of(json.dumps(description["array"])),
+        array=array_of(json.dumps(description["array"])) if "array" in description else None,
         kind=description["kind"],
         start_s=None if start is None else float(start),
         is_conjugated=bool(description.get("conjugated")),

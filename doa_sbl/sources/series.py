@@ -1,0 +1,62 @@
+"""A stored array as one series of snapshots, whatever the order of its axes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doa_sbl.files.captures.stored import Stored, to_complex
+
+
+@dataclass(frozen=True)
+class Series:
+    """A stored array seen as (M, samples), with any frames end to end. A covariance's columns count as samples."""
+
+    stored: Stored
+    axes: str  # as in `Settings`, with "1" for an axis of length 1, and "b" for runs of samples that are not frames
+    iq: str | None = None  # how the element axis holds I and Q, if it does
+
+    def extent(self, letter: str) -> int:
+        return self.stored.shape[self.axes.index(letter)] if letter in self.axes else 1
+
+    @property
+    def is_covariance(self) -> bool:
+        return self.axes.count("m") == 2
+
+    @property
+    def is_real(self) -> bool:
+        return self.stored.dtype.kind != "c" and "q" not in self.axes and not self.iq
+
+    @property
+    def frame_length(self) -> int | None:
+        """Samples in each of the file's own frames, if it has any."""
+        return self.extent("m") if self.is_covariance else self.extent("l") if "f" in self.axes else None
+
+    @property
+    def count(self) -> int:
+        return self.extent("f") * self.extent("b") * (self.frame_length or self.extent("l"))
+
+    def read(self, start: int, stop: int) -> NDArray[Any]:
+        """(M, stop - start), in the file's own type unless I and Q have to be joined."""
+        axes = "l".join(self.axes.rsplit("m", 1)) if self.is_covariance else self.axes
+        axes = axes.replace("b", "f")
+        frames = self.extent("f") * self.extent("b")
+        if frames > 1 or "l" in axes:
+            letter, unit = ("f", self.count // frames) if frames > 1 else ("l", 1)
+            values = self.stored.read(axes.index(letter), start // unit, -(-stop // unit))
+            start, stop = start % unit, stop - start + start % unit
+        else:
+            values = self.stored.read(0, 0, self.stored.shape[0])
+        values = values.transpose(sorted(range(len(axes)), key=lambda axis: "qmfl1".index(axes[axis])))
+        if "q" in axes:
+            values = to_complex(*map(_centred, values))
+        elif self.iq:
+            pair = (values[::2], values[1::2]) if self.iq == "pairs" else np.split(values, 2)
+            values = to_complex(*map(_centred, pair))
+        return values.reshape(len(values), -1)[:, start:stop].astype(values.dtype.newbyteorder("="), copy=False)
+
+
+def _centred(values: NDArray[Any]) -> NDArray[Any]:
+    """Unsigned I and Q have their zero at half of full scale."""
+    return values - np.float32(np.iinfo(values.dtype).max / 2) if values.dtype.kind == "u" else values
