@@ -111,7 +111,9 @@ class SensorArray:
         """As `at`, but an array in wavelengths only notes the carrier, for a calibration to record and check."""
         _check_units("m", carrier, None)
         if self.calibration is not None:
-            check_frequency("The calibration was made", self.calibration.frequency, carrier, "Calibrate there.")
+            check_frequency(
+                "The calibration was made", self.calibration.frequency, carrier, "Calibrate the plain array there."
+            )
         if self.patterns is not None:
             check_frequency("The responses were measured", self.patterns.frequency, carrier, "Use a table for it.")
         return self.changed(frequency=carrier if self.unit else None, carrier=carrier)

@@ -1,0 +1,89 @@
+"""Positions or measured responses as the variables of a MAT or NumPy file."""
+
+import math
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrays.layouts import mimo
+from arrays.measured import MAX_TABLE, MeasuredArray
+from arrays.sensor_array import SensorArray
+from doa_sbl.files.array_files.columns import angle_kind, source_angles
+from doa_sbl.files.array_files.responses import complex_parts
+from doa_sbl.model.errors import InputError
+
+_MOST_VALUES = 3 * MAX_TABLE
+
+
+def read_variables(path: Path) -> SensorArray:
+    """`positions`, or `tx` and `rx`; or angles and responses, as one complex variable or a pair of real ones."""
+    try:
+        loaded = _load_matlab(path) if path.suffix.lower() == ".mat" else _load_numpy(path)
+    except InputError:
+        raise
+    except (ValueError, TypeError, IndexError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error, OSError) as error:
+        raise InputError(f"It cannot be read ({error}). Save it again, with arrays of numbers only.") from None
+    named = {name: np.squeeze(value) for name, value in loaded.items() if np.asarray(value).dtype.kind in "iufc"}
+    lower = {name.lower(): value for name, value in named.items()}
+    if any(map(angle_kind, named)):
+        return _measured(named, lower.get("frequency"))
+    if {"tx", "rx"} <= set(lower):
+        return mimo(np.atleast_1d(lower["tx"]), np.atleast_1d(lower["rx"]))
+    if "positions" not in lower and len(lower) != 1:
+        raise InputError("It must hold 'positions', or 'tx' and 'rx', or 'azimuth' and 'responses'. Rename them.")
+    points = lower.get("positions", next(iter(lower.values())))
+    if points.dtype.kind == "c":
+        raise InputError("Responses need their angles. Save 'azimuth' and 'responses' together, as .npz or .mat.")
+    return SensorArray(points.T if points.ndim == 2 and len(points) <= 3 < points.shape[1] else points)
+
+
+def _measured(named: dict[str, NDArray[Any]], frequency: NDArray[Any] | None) -> MeasuredArray:
+    real = {name: values for name, values in named.items() if values.dtype.kind != "c"}
+    azimuth, elevation = source_angles({name: values.astype(float) for name, values in real.items()})
+    tables = [values for values in named.values() if values.dtype.kind == "c" and values.ndim > 1]
+    parts = {name: values for name, values in real.items() if values.ndim > 1 and not angle_kind(name)}
+    if not tables and len({values.shape for values in parts.values()}) == 1:
+        tables = complex_parts(parts)
+    if len(tables) != 1 or (frequency is not None and (frequency.size != 1 or frequency.dtype.kind == "c")):
+        raise InputError("It must hold one table at one frequency: complex 'responses', or 'db' and 'deg'.")
+    table, count = tables[0], max(azimuth.size, np.size(elevation))
+    if table.ndim == 2 and table.shape[1] != count == table.shape[0]:
+        table = table.T
+    elif table.ndim == 3 and azimuth.ndim == 2:  # angles as a mesh
+        table = (table if table.shape[1:] == azimuth.shape else np.moveaxis(table, -1, 0)).reshape(-1, count)
+    return MeasuredArray(azimuth, table, elevation, frequency=None if frequency is None else float(frequency))
+
+
+def _load_numpy(path: Path) -> dict[str, Any]:
+    if path.suffix.lower() == ".npy":
+        return {"positions": np.array(np.lib.format.open_memmap(path, "r"))}
+    with zipfile.ZipFile(path) as archive:
+        _check_count(sum(member.file_size for member in archive.infolist()) // 8)
+    with np.load(path, allow_pickle=False) as variables:
+        return dict(variables)
+
+
+def _load_matlab(path: Path) -> dict[str, Any]:
+    import h5py
+    from scipy.io import loadmat, matlab, whosmat
+
+    if h5py.is_hdf5(path):
+        with h5py.File(path) as file:
+            datasets = {name: item for name, item in file.items() if isinstance(item, h5py.Dataset)}
+            _check_count(sum(item.size or 0 for item in datasets.values()))
+            values = {name: np.transpose(item[()]) for name, item in datasets.items()}
+        return {name: v["real"] + 1j * v["imag"] if v.dtype.names else v for name, v in values.items()}
+    try:
+        _check_count(sum(math.prod(shape) for _, shape, _ in whosmat(path)))
+        return {name: value for name, value in loadmat(path).items() if name[0] != "_"}
+    except matlab.MatReadError as error:
+        raise ValueError(error) from None
+
+
+def _check_count(count: int) -> None:
+    if count > _MOST_VALUES:
+        raise InputError(f"It holds {count} values, and the limit is {_MOST_VALUES}. Save the array's variables alone.")
