@@ -58,6 +58,7 @@ class Chirp:
             )
         if self.gains is not None and (len(self.gains) != self.channels or not np.isfinite(self.gains).all()):
             raise InputError(f"Give one finite gain for each of the {self.channels} channels.")
+        object.__setattr__(self, "gains", None if self.gains is None else tuple(map(complex, self.gains)))
 
     @property
     def channels(self) -> int:

@@ -1,0 +1,171 @@
+"""The directions in a frame's detected cells, with the number of targets and the Doppler wrap of each."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrays.view import field_of_view
+from doa_sbl.estimation.estimate import Estimate
+from doa_sbl.model.chirp import Chirp
+from doa_sbl.model.settings import Settings
+from doa_sbl.pipeline.radar.focus import Focus, Indices
+
+# No cell follows the array's model more closely than this share of its amplitude, however strong it is: a target
+# lies at a slightly different range for each element. So this much counts as noise.
+MODEL_ERROR = 0.04
+_CLEARLY = 6.0  # log likelihood by which a wrap must fit better
+_TARGET_COST = 10.0  # log likelihood that each further target must earn, when wraps are compared
+_ENGINE_METHODS = ("sbl", "sure-z")
+
+AZIMUTH, ELEVATION, AZIMUTH_STD, ELEVATION_STD, POWER, ROW = range(6)
+
+Reals = NDArray[np.float64]
+
+
+@dataclass
+class Cells:
+    """Cells, and the best fit to each so far."""
+
+    snapshots: NDArray[np.complex128]  # (C, M)
+    bands: Indices
+    floor: Reals  # noise and model error, per element
+    counts: Indices
+    rows: Reals  # (C, most targets, ROW), NaN past a cell's count
+    misfit: Reals  # in units of `floor`
+    in_window: NDArray[np.bool_]  # whether the fit searched only the field of view that was asked for
+
+    @classmethod
+    def new(cls, snapshots: NDArray[np.complex128], bands: Indices, floor: Reals) -> "Cells":
+        count = len(snapshots)
+        rows = np.full((count, 1, ROW), np.nan)
+        return cls(snapshots, bands, floor, np.ones(count, np.intp), rows, np.zeros(count), np.zeros(count, bool))
+
+    def __getitem__(self, which: Indices) -> "Cells":
+        return Cells(**{name: values[which] for name, values in vars(self).items()})
+
+    def __setitem__(self, which: Indices, other: "Cells") -> None:
+        self.widen(other.rows.shape[1])
+        other.widen(self.rows.shape[1])
+        for name, values in vars(self).items():
+            values[which] = getattr(other, name)
+
+    def widen(self, most: int) -> None:
+        if most > self.rows.shape[1]:
+            self.rows = np.pad(self.rows, ((0, 0), (0, most - self.rows.shape[1]), (0, 0)), constant_values=np.nan)
+
+
+class AngleFinder:
+    """Sparse learning decides a cell's wrap and count. Any other method is told that count."""
+
+    def __init__(self, focus: Focus, chirp: Chirp, settings: Settings) -> None:
+        self.focus, self._settings = focus, settings
+        slots = len(chirp.transmitters)
+        self._turns = np.exp(2j * np.pi * np.outer(np.arange(slots), chirp.slots[chirp.channel_order]) / slots)
+        whole, self.window = field_of_view(focus.array, settings.azimuth, settings.elevation)
+        self._is_cropped = (
+            whole.azimuth[:2] + whole.elevation[:2] != self.window.azimuth[:2] + self.window.elevation[:2]
+        )
+        self._size = int(focus.array.in_use.sum())
+        self._freedom_each = 1 + (whole.azimuth.is_free + whole.elevation.is_free) / 2  # that a target takes away
+        # A target outside the window is fitted too, or it would be pushed inside.
+        self._deciding: dict[str, Any] = {
+            "method": settings.method if settings.method in _ENGINE_METHODS else "sbl",
+            "azimuth": whole.azimuth[:2],
+            "elevation": whole.elevation[:2],
+        }
+        self._final = self._deciding | {"method": settings.method}
+        if settings.grid is not None or not settings.refine:
+            self._final |= {"grid": settings.grid, "refine": settings.refine}
+        self._windowed = self._final | {"azimuth": settings.azimuth, "elevation": settings.elevation}
+        focus.estimator(0, **self._final, n_sources=settings.n_sources, false_alarm=settings.false_alarm)  # checks them
+
+    def solve(self, cells: Cells, false_alarm: float, workers: int | None) -> Indices:
+        """Fit the cells, and return (C,) the further wraps, modulo a loop's chirps, by which each was turned.
+
+        `false_alarm` is the chance that any of them gets a target too many.
+        """
+        everything, wraps = np.arange(len(cells.counts)), np.zeros(len(cells.counts), np.intp)
+        self._fit(cells, everything, workers, self._deciding)  # detection has shown that there is at least one
+        doubtful = np.flatnonzero(~self._is_explained(cells))
+        if len(doubtful):
+            share = false_alarm / 8 ** math.ceil(math.log(len(everything), 8))  # in steps, to reuse estimators
+            wraps[doubtful], cells[doubtful] = self._reconsider(cells[doubtful], share, workers)
+        if self._settings.n_sources is not None:
+            cells.counts[:], cells.in_window[:] = self._settings.n_sources, True
+            self._fit(cells, everything, workers, self._windowed)
+            return wraps
+        if self._is_cropped:
+            self._prefer_window(cells, workers)
+        if self._final != self._deciding:
+            self._fit(cells, np.flatnonzero(~cells.in_window), workers, self._final)
+            self._fit(cells, np.flatnonzero(cells.in_window), workers, self._windowed)
+        return wraps
+
+    def estimate(self, snapshot: NDArray[np.complex128], band: int, count: int, in_window: bool) -> Estimate:
+        """One cell's fit again, in full."""
+        options = self._windowed if in_window else self._final
+        return self.focus.estimator(band, **options, n_sources=count).estimate(snapshot)
+
+    def are_shown(self, cells: Cells) -> NDArray[np.bool_]:
+        """(C, most targets) True for the rows that are targets within the field of view."""
+        if not self._is_cropped:
+            return ~np.isnan(cells.rows[..., AZIMUTH])
+        return self.window.contains(cells.rows.reshape(-1, ROW)[:, :2]).reshape(cells.rows.shape[:2])
+
+    def _is_explained(self, cells: Cells) -> NDArray[np.bool_]:
+        """Whether one target leaves so little that neither another wrap nor a second target can gain clearly."""
+        return cells.misfit < self._size - self._freedom_each + _CLEARLY
+
+    def _reconsider(self, cells: Cells, false_alarm: float, workers: int | None) -> tuple[Indices, Cells]:
+        """Try every wrap with one target, and where none of those fits, with as many as each calls for."""
+        count, turns = len(cells.counts), self._turns[: None if self._settings.unwrap_velocity else 1]
+        tries = cells[np.tile(np.arange(count), len(turns))]
+        tries.snapshots *= np.repeat(turns, count, axis=0)
+        self._fit(tries, np.arange(count, len(tries.counts)), workers, self._deciding)
+        is_open = ~self._is_explained(tries).reshape(-1, count).any(axis=0)
+        self._count(tries, np.flatnonzero(np.tile(is_open, len(turns))), false_alarm, workers)
+        self._fit(tries, np.flatnonzero(tries.counts > 1), workers, self._deciding)
+
+        # The negative log likelihood, at a noise level that is free but no lower than the floor.
+        level = np.maximum(tries.misfit / self._size, 1)
+        cost = (tries.misfit / level + self._size * np.log(level) + _TARGET_COST * tries.counts).reshape(-1, count)
+        cost[0] -= _CLEARLY
+        wraps = cost.argmin(axis=0)
+        return wraps, tries[wraps * count + np.arange(count)]
+
+    def _count(self, cells: Cells, which: Indices, false_alarm: float, workers: int | None) -> None:
+        """Count the targets, but for those so weak that the gain errors of a strong one could have made them."""
+        scaled = cells.snapshots[which] / np.sqrt(cells.floor[which, None])
+        options = self._deciding | {"noise_variance": 1.0, "false_alarm": false_alarm}
+        for group, found in self.focus.estimate(scaled, cells.bands[which], workers, **options):
+            strongest = np.zeros(len(group))
+            np.maximum.at(strongest, found.frame, found.power)
+            is_strong = found.power >= strongest[found.frame] * 10 ** (-self._settings.cell_dynamic_range / 10)
+            cells.counts[which[group]] = np.maximum(np.bincount(found.frame[is_strong], minlength=len(group)), 1)
+
+    def _prefer_window(self, cells: Cells, workers: int | None) -> None:
+        """Of directions that look alike to a sparse array, take the one in the field of view."""
+        outside = np.flatnonzero(self.are_shown(cells).sum(axis=1) < cells.counts)
+        tries = cells[outside]
+        tries.in_window[:] = True
+        window = {"azimuth": self._settings.azimuth, "elevation": self._settings.elevation}
+        self._fit(tries, np.arange(len(outside)), workers, self._deciding | window)
+        is_as_good = np.flatnonzero(tries.misfit < 1.05 * cells.misfit[outside] + 0.5)
+        cells[outside[is_as_good]] = tries[is_as_good]
+
+    def _fit(self, cells: Cells, which: Indices, workers: int | None, options: dict[str, Any]) -> None:
+        """Place as many targets as `cells.counts` says in each of these cells."""
+        cells.rows[which] = np.nan
+        for count in np.unique(cells.counts[which]).tolist():
+            cells.widen(count)
+            alike = which[cells.counts[which] == count]
+            freedom = max(self._size - count * self._freedom_each, 0.5)
+            fits = self.focus.estimate(cells.snapshots[alike], cells.bands[alike], workers, **options, n_sources=count)
+            for group, found in fits:
+                rank = np.arange(len(found.frame)) - np.searchsorted(found.frame, found.frame)
+                values = found.azimuth, found.elevation, found.azimuth_std, found.elevation_std, found.power
+                cells.rows[alike[group][found.frame], rank] = np.stack(values, axis=1)
+                cells.misfit[alike[group]] = found.noise_variance * freedom / cells.floor[alike[group]]

@@ -1,0 +1,50 @@
+"""Estimators that are steered at a cell's range."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrays.sensor_array import SensorArray
+from doa_sbl.estimation.estimate import Estimates
+from doa_sbl.estimation.estimator import Estimator
+
+PHASE_ERROR = 0.02  # radians at the worst element, from steering a cell at its band's range instead of its own
+
+Indices = NDArray[np.intp]
+
+
+class Focus:
+    """Cuts 1 / range, in which a wavefront's curvature is linear, into bands. Band 0 has plane waves."""
+
+    def __init__(self, array: SensorArray, unit_m: float, wavelength: float) -> None:
+        """`unit_m` is the length of the array's unit in m, as `wavelength` is."""
+        self.array, self._unit_m = array, unit_m
+        antennas = (array.coordinates[None] if array.legs is None else array.legs) * unit_m
+        squares = np.sum((antennas - antennas.mean(axis=(0, 1))) ** 2, axis=2)
+        bend = np.pi * np.ptp(squares.sum(axis=0)) / wavelength / 2  # radians from the mean, at 1 m
+        self._step = 2 * PHASE_ERROR / max(bend, 1e-9)  # per m
+        self._last = int(1 / (2 * np.sqrt(squares.max()) * self._step + 1e-9))  # stays well outside the array
+
+    def bands(self, ranges: NDArray[np.float64]) -> Indices:
+        """The band of each range in m."""
+        return np.minimum(np.rint(1 / (np.maximum(ranges, 1e-6) * self._step)), self._last).astype(np.intp)
+
+    def estimator(self, band: int, **options: Any) -> Estimator:
+        distance = 1 / (band * self._step * self._unit_m) if band else None
+        return _estimator(self.array, distance, **options)
+
+    def estimate(
+        self, snapshots: NDArray[np.complex128], bands: Indices, workers: int | None, **options: Any
+    ) -> Iterator[tuple[Indices, Estimates]]:
+        """For each band, which of the snapshots (C, M) lie in it, and their sources."""
+        for band in np.unique(bands).tolist():
+            which = np.flatnonzero(bands == band)
+            yield which, self.estimator(band, **options).estimate_many(snapshots[which], workers)
+
+
+@functools.lru_cache(maxsize=512)
+def _estimator(array: SensorArray, distance: float | None, **options: Any) -> Estimator:
+    return Estimator(array.focused(distance), **options)

@@ -1,0 +1,141 @@
+"""Finds the cells of a range-Doppler spectrum that hold a target: ordered-statistic CFAR, then peaks."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy import special
+
+from arrays.compiled import inlined, kernel
+from doa_sbl.model.chirp import Chirp
+from doa_sbl.sources.radar.spectrum import MIN_TAPERED, Reals, Spectrum
+
+MAX_CELLS = 4096  # in one frame
+LEAKAGE_RANGE = 0.2  # m
+_EDGE_BINS = 2  # at each end of the range axis, which the mixer's offset reaches
+_TRAINING = 96  # cells that a noise level rests on, at least
+_QUIETEST = 1e-11  # noise over the strongest cell; below it, rounding decides
+
+Indices = NDArray[np.intp]
+
+
+class Detections(NamedTuple):
+    """Cells by rising range."""
+
+    doppler: Indices
+    ranges: Indices
+    noise: Reals  # power per channel
+
+
+def detect(spectrum: Spectrum, noise: Reals, false_alarm: float, min_range: float | None) -> Detections:
+    """The peaks that stand above `noise` (range bins,). Noise alone gives one in `false_alarm` of all frames."""
+    chirp, power = spectrum.chirp, spectrum.power
+    first, stop = searched_bins(chirp, min_range)
+    looks = max(stop - first, 1) * chirp.loops
+    levels = spectrum.channel_levels
+    channels = levels.sum() / levels.max() if levels.any() else 1.0  # dead and quiet ones steady the mean less
+    factor = _threshold(false_alarm / looks, channels, _training_cells(chirp))
+    if spectrum.is_notched and chirp.loops >= MIN_TAPERED:
+        # A slow target is left on both sides of the notch. Bridging the notch keeps only the stronger side.
+        power = power.copy()
+        power[0] = np.sqrt(power[1] * power[-1])
+    found = np.empty(power.size, np.intp)
+    found = found[: _find_peaks(power, factor * noise, found)]
+    found = found[np.argsort(-power.flat[found])[: 2 * MAX_CELLS]]
+    doppler, ranges = np.divmod(found, chirp.samples)
+
+    # Sidelobes alone fall off smoothly and make no peaks, but with noise on top they do.
+    amplitude, leaked = np.sqrt(power.flat[found]), np.zeros(len(found))
+    least = np.sqrt(factor * noise[ranges])
+    _add_leaks(doppler, ranges, amplitude, least, _skirt(chirp.loops), _skirt(chirp.samples), leaked)
+    kept = np.flatnonzero((amplitude > least + leaked) & (first <= ranges) & (ranges < stop))[:MAX_CELLS]
+    kept = kept[np.argsort(ranges[kept], kind="stable")]
+    return Detections(doppler[kept], ranges[kept], noise[ranges[kept]])
+
+
+def searched_bins(chirp: Chirp, min_range: float | None) -> tuple[int, int]:
+    """The first range bin that may hold a target, and the one after the last."""
+    first = math.ceil(((LEAKAGE_RANGE if min_range is None else min_range) + chirp.range_bias) / chirp.range_step)
+    return max(first, _EDGE_BINS if min_range is None else 1), min(chirp.range_bins, chirp.samples - _EDGE_BINS + 1)
+
+
+def noise_floor(spectrum: Spectrum) -> Reals:
+    """(range bins,) noise power per channel, from the median over all Doppler bins; with few, of nearby ranges too.
+
+    So it follows the receiver's filters, and the phase noise around a strong reflector.
+    """
+    chirp, reach = spectrum.chirp, _training_reach(spectrum.chirp)
+    top = float(spectrum.power.max()) or 1.0
+    rows = np.ascontiguousarray((spectrum.power / top).T, np.float32)
+    if reach:
+        starts = np.clip(np.arange(chirp.samples) - reach, 0, chirp.samples - 2 * reach - 1)
+        rows = sliding_window_view(rows, 2 * reach + 1, axis=0)[starts].reshape(chirp.samples, -1)
+    rows.partition(middle := rows.shape[1] // 2, axis=1)
+    channels = np.count_nonzero(spectrum.weights)
+    median_of_mean = special.gammaincinv(channels, 0.5) / channels
+    return top * np.maximum(rows[:, middle].astype(float) / median_of_mean, _QUIETEST)
+
+
+def _training_reach(chirp: Chirp) -> int:
+    """Range bins to each side that join in a noise level."""
+    return min(math.ceil((_TRAINING / chirp.loops - 1) / 2), (chirp.samples - 1) // 2)
+
+
+def _training_cells(chirp: Chirp) -> float:
+    """How many independent cells a mean would need to be as steady as the median of windowed ones."""
+    rows = 2 * _training_reach(chirp) + 1
+    return 2 / math.pi * max(chirp.loops / 1.6, 1) * max(rows / 1.6, 1)
+
+
+def _threshold(chance: float, channels: float, training: float) -> float:
+    """The ratio to an estimated noise level that a cell of noise exceeds with this chance: a quantile of F."""
+    share = special.betaincinv(channels * training, channels, chance)
+    return float(training * (1 - share) / share)
+
+
+@functools.lru_cache(maxsize=8)
+def _skirt(length: int) -> Reals:
+    """By distance in bins, the most amplitude that a peak of 1 leaves there, if its motion spreads it a bin wider."""
+    if length < MIN_TAPERED:
+        return np.ones(length)
+    steps = np.minimum(np.arange(length), length - np.arange(length))
+    beyond = np.maximum(steps - 1.5, 1.5)
+    return np.where(steps < 2, 1, 1 / (0.85 * np.pi * beyond * (beyond**2 - 1)))
+
+
+@inlined
+def _is_peak(power: Reals, d: int, r: int) -> bool:
+    """Both axes wrap round. Of equal neighbours, the first is the peak."""
+    loops, samples = power.shape
+    for i in range(d - 1, d + 2):
+        for j in range(r - 1, r + 2):
+            row, column = i % loops, j % samples
+            other = power[row, column]
+            if other > power[d, r] or (other == power[d, r] and (row, column) < (d, r)):
+                return False
+    return True
+
+
+@kernel
+def _find_peaks(power: Reals, threshold: Reals, found: Indices) -> int:
+    count = 0
+    for d in range(power.shape[0]):
+        for r in range(power.shape[1]):
+            if power[d, r] > threshold[r] and _is_peak(power, d, r):
+                found[count] = d * power.shape[1] + r
+                count += 1
+    return count
+
+
+@kernel
+def _add_leaks(
+    doppler: Indices, ranges: Indices, amplitude: Reals, least: Reals, across: Reals, along: Reals, leaked: Reals
+) -> None:
+    """For peaks by falling amplitude, the most that the true ones before each can have left in its cell."""
+    for k in range(len(amplitude)):
+        if amplitude[k] > least[k] + leaked[k]:
+            for j in range(k + 1, len(amplitude)):
+                leaked[j] += amplitude[k] * across[abs(doppler[j] - doppler[k])] * along[abs(ranges[j] - ranges[k])]

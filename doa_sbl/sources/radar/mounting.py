@@ -1,0 +1,94 @@
+"""Joins a board's antennas and a frame's chirps into the virtual array."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrays.boards import BOARDS, board
+from arrays.sensor_array import METRES, SensorArray
+from doa_sbl.files.ti_config import load_config
+from doa_sbl.model.chirp import Chirp
+from doa_sbl.model.errors import InputError, OpenQuestionError
+from doa_sbl.model.settings import Settings
+from doa_sbl.sources.geometry import resolve_array
+
+
+def mount(chirp: Chirp, settings: Settings, own: SensorArray | None = None) -> tuple[Chirp, SensorArray, list[str]]:
+    """The chirp with the board's polarities in its gains, the elements that it uses, and notes on what was assumed.
+
+    The antennas are those that `settings` name, or else `own`. They are steered at the chirp's centre frequency.
+    """
+    name = (settings.array or "").strip().lower()
+    preset = BOARDS.get(name)
+    if not name and own is None:
+        raise OpenQuestionError(
+            f"The capture does not say which board made it. Give --array: {', '.join(BOARDS)}, "
+            "or a file of TX and RX positions.",
+            "array",
+            list(BOARDS),
+        )
+    if preset:
+        array = board(name)
+    else:
+        array = resolve_array(replace(settings, frequency=None, leave_out=()), own, chirp.centre_frequency)
+    if preset or len(array) != chirp.channels:
+        array = array.select(_used_elements(array, chirp))
+    array = array.tuned(chirp.centre_frequency).without(settings.leave_out)
+
+    notes = [preset.doubt] if preset and preset.doubt else []
+    if array.calibration is not None and chirp.gains is not None:
+        notes.append("The array's calibration replaces the gains of the radar configuration.")
+    # Gains that were measured on the board, or typed in as signs, hold its polarities already.
+    if preset and chirp.gains is None and -1 in preset.polarity:
+        signs = [complex(preset.polarity[rx]) for rx in chirp.receivers]
+        chirp = replace(chirp, gains=tuple(signs * len(chirp.transmitters)))
+    return chirp, array, notes
+
+
+def mount_given(
+    array: SensorArray | str, chirp: Chirp | str | Path, settings: Settings
+) -> tuple[Chirp, SensorArray, list[str]]:
+    """`mount` for Python's callers, who give an array or its name, and a chirp or its .cfg file."""
+    if not isinstance(array, SensorArray | str | Path) or not isinstance(chirp, Chirp | str | Path):
+        raise InputError("Give an array or a board's name, and then a Chirp or the path of a .cfg file.")
+    chirp = chirp if isinstance(chirp, Chirp) else load_config(chirp).chirp
+    if isinstance(array, SensorArray):
+        return mount(chirp, settings, array)
+    return mount(chirp, replace(settings, array=str(array)))
+
+
+def corrections(chirp: Chirp, array: SensorArray) -> NDArray[np.complex128]:
+    """(M,) factors for snapshots in the array's order. An array's own calibration takes the place of the chirp's."""
+    if chirp.gains is None or array.calibration is not None:
+        return np.ones(len(array), complex)
+    return np.conj(chirp.gains)[chirp.channel_order].astype(complex)
+
+
+def in_time_order(chirp: Chirp, values: NDArray[np.float64] | None) -> NDArray[np.float64] | None:
+    """Values (M, ...) of the array's elements, in the order of a frame's channels."""
+    return None if values is None else values[np.argsort(chirp.channel_order)]
+
+
+def unit_metres(chirp: Chirp, array: SensorArray) -> float:
+    """The length in m of the array's unit."""
+    return METRES[array.unit] if array.unit else chirp.wavelength
+
+
+def _used_elements(array: SensorArray, chirp: Chirp) -> list[int]:
+    """The elements of a whole board that the chirp uses, by rising antenna number."""
+    if array.legs is None:
+        raise InputError(
+            f"The array has {len(array)} elements, but the radar has {len(chirp.transmitters)} chirps a loop and "
+            f"{len(chirp.receivers)} receivers. Give the board, or a file of TX and RX positions."
+        )
+    transmitters = array.legs[0]
+    receivers = int(np.append((transmitters != transmitters[0]).any(axis=1), True).argmax())
+    for kind, used, count in (("TX", chirp.transmitters, len(array) // receivers), ("RX", chirp.receivers, receivers)):
+        if max(used) >= count:
+            raise InputError(
+                f"The radar configuration uses {kind}{max(used) + 1}, but the array has only {count} {kind}. "
+                "Check that both are those of the board that made the capture."
+            )
+    return [tx * receivers + rx for tx in sorted(chirp.transmitters) for rx in chirp.receivers]

@@ -1,0 +1,39 @@
+"""The snapshots of a calibration reflector."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doa_sbl.model.errors import CaptureError, InputError
+from doa_sbl.model.frames import Block
+from doa_sbl.model.settings import Settings
+from doa_sbl.sources.radar.detection import detect, noise_floor
+from doa_sbl.sources.radar.spectrum import Spectrum, window
+
+_SLACK_M = 0.15  # a tape measure's error, and a range bias that nobody has measured yet
+_SLACK_BINS = 2
+
+
+def reflector_snapshots(block: Block, settings: Settings, range_m: float) -> NDArray[np.complex128]:
+    """(M, frames x loops) the range bin of the strongest still reflector near `range_m`, once for each loop.
+
+    The rows are in the order of `block.array` and have the project's phase sign. Neither the .cfg's gains nor the
+    board's polarities are applied, since a calibration replaces both.
+    """
+    chirp = block.chirp
+    if not 0 < range_m < chirp.max_range:
+        raise InputError(f"The reflector's range must be in metres within 0 to {chirp.max_range:.3g}, not {range_m}.")
+    spectrum = Spectrum(block.data[0], chirp)
+    if not np.isfinite(spectrum.power).all():
+        raise CaptureError("The first frame holds NaN or infinity. Record the reflector again.")
+    cells = detect(spectrum, noise_floor(spectrum), settings.false_alarm, settings.min_range)
+    still = cells.ranges[cells.doppler == 0]
+    ranges = still * chirp.range_step - chirp.range_bias
+    near = still[np.abs(ranges - range_m) <= max(_SLACK_M, _SLACK_BINS * chirp.range_step)]
+    if not len(near):
+        strongest = ranges[np.argsort(-spectrum.power[0, still])[:5]]
+        others = f" The strongest are at {', '.join(f'{value:.2f}' for value in strongest)} m." if len(still) else ""
+        raise CaptureError(f"No still reflector stands out near {range_m:g} m.{others} Check its range.")
+    peak = near[spectrum.power[0, near].argmax()]
+    analysis = window(chirp.samples) * np.exp(-2j * np.pi * peak * np.arange(chirp.samples) / chirp.samples)
+    loops = (block.data @ analysis.astype(np.complex64)).reshape(-1, chirp.channels)
+    return loops.T[chirp.channel_order].conj().astype(complex)

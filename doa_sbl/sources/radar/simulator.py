@@ -1,0 +1,180 @@
+"""A radar with no board: simulated frames for Python, for a file, and without end for the window."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from arrays.sensor_array import SensorArray
+from arrays.view import field_of_view
+from doa_sbl.files.atomic import replacing
+from doa_sbl.files.dca1000 import encode
+from doa_sbl.files.ti_config import RadarConfig, load_config, parse_config
+from doa_sbl.model.chirp import Chirp
+from doa_sbl.model.errors import InputError
+from doa_sbl.model.frames import Block
+from doa_sbl.model.settings import Settings
+from doa_sbl.sources.radar.capture import adc_format
+from doa_sbl.sources.radar.mounting import mount, mount_given
+from doa_sbl.sources.radar.scene import draw_frame, target_table
+from doa_sbl.sources.radar.spectrum import noise_gain
+from doa_sbl.sources.scene import complex_normal
+from doa_sbl.sources.simulator import Script, Simulator, Stage, Target
+
+DEFAULT_BOARD = "awr1843boost"
+MAX_BYTES = 1 << 32  # of a simulated capture
+_NOISE_COUNTS = 30.0  # rms in a written capture, unless strong targets would then clip
+
+RADAR_SCRIPT = Script(
+    targets=(
+        Target(-30, 5, -4, sway=12, range_m=6.0, velocity_mps=1.2),
+        Target(8, 0, 0, range_m=12.0),
+        Target(19, 0, 0, range_m=12.0),
+        Target(35, -5, -2, sway=8, period_s=9, range_m=16.0, velocity_mps=-5.0),
+    ),
+    snr_db=35.0,
+)
+
+
+def example_config(board: str = DEFAULT_BOARD) -> str:
+    """The text of a .cfg for a simulation of this board, with the commands that a reader needs and no others."""
+    masks = (1, 2) if board == "awr1642boost" else (1, 4, 2)
+    lines = [
+        "% Written by doa-sbl for a simulated capture; version 1",
+        "dfeDataOutputMode 1",
+        f"channelCfg 15 {sum(masks)} 0",
+        "adcCfg 2 1",
+        "adcbufCfg -1 0 1 1 1",
+        f"profileCfg 0 {60 if board.startswith('iwr68') else 77} 40 6 60 0 0 30 1 256 5000 0 0 30",
+        *(f"chirpCfg {n} {n} 0 0 0 0 0 {mask}" for n, mask in enumerate(masks)),
+        f"frameCfg 0 {len(masks) - 1} 64 0 100 1 0",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def simulate_radar(
+    array: SensorArray | str,
+    chirp: Chirp | str | Path,
+    ranges: ArrayLike,
+    velocities: ArrayLike = 0,
+    azimuth: ArrayLike = 0,
+    elevation: ArrayLike = 0,
+    *,
+    snr_db: ArrayLike = 30,
+    gain_error: float = 0.0,
+    seed: int | None = None,
+) -> NDArray[np.complex64]:
+    """One frame (loops, channels, samples) of point targets, in noise of variance 1.
+
+    `array` and `chirp` are as for `estimate_radar`. Ranges are in m, velocities in m/s away from the radar and angles
+    in degrees. `snr_db` is per channel in a target's cell. `gain_error` is the rms error of the channels' gains.
+    """
+    chirp, elements, _ = mount_given(array, chirp, Settings())
+    targets = _checked(chirp, target_table(ranges, velocities, azimuth, elevation, snr_db))
+    rng = np.random.default_rng(seed)
+    return draw_frame(chirp, elements, targets, rng, 1 + gain_error * complex_normal(rng, len(elements)))
+
+
+def simulate_capture(
+    out: str | Path,
+    settings: Settings,
+    azimuth: ArrayLike,
+    elevation: ArrayLike,
+    ranges: ArrayLike,
+    velocities: ArrayLike,
+    snr_db: ArrayLike,
+    frames: int = 1,
+    seed: int | None = None,
+    gain_error: float = 0.0,
+) -> Settings:
+    """Write frames of moving targets as a DCA1000 .bin file, or as cubes in a .npy file. See `simulate_radar`.
+
+    With no `settings.radar_config`, `example_config` is used, and written beside `out` with the ending .cfg.
+    Returns the settings that read the capture.
+    """
+    out = Path(out)
+    if out.suffix.lower() not in (".bin", ".npy"):
+        raise InputError(f"Cannot write radar frames to {out}. End the name with .bin or .npy.")
+    settings, config = _with_defaults(settings)
+    chirp, array, _ = mount(config.chirp, settings)
+    adc = adc_format(config.adc, settings)
+    targets = _checked(chirp, target_table(ranges, velocities, azimuth, elevation, snr_db))
+    if not 0 < frames * 8 * np.prod(chirp.shape, dtype=float) <= MAX_BYTES:
+        raise InputError(f"A simulation holds from one frame to {MAX_BYTES >> 30} GiB. Change the number of frames.")
+    if settings.radar_config is None:
+        settings = replace(settings, radar_config=str(_write_config(out.with_suffix(".cfg"), settings)))
+
+    rng = np.random.default_rng(seed)
+    gains = 1 + gain_error * complex_normal(rng, len(array))
+    loudest = 4 + 2 * np.sqrt(10 ** (targets[:, 4] / 10) * noise_gain(chirp)).sum()
+    scale = np.float32(min(_NOISE_COUNTS, 2 ** (adc.bits - 1) / loudest))
+    with replacing(out) as file:
+        if is_cube := out.suffix.lower() == ".npy":
+            header = {"descr": "<c8", "fortran_order": False, "shape": (frames, *chirp.shape)}
+            np.lib.format.write_array_header_1_0(file, header)
+        for _ in range(frames):
+            frame = scale * draw_frame(chirp, array, targets, rng, gains)
+            file.write(frame.tobytes() if is_cube else encode(frame, chirp, adc))
+            targets[:, 0] += targets[:, 1] * _period(chirp)
+    return settings
+
+
+class RadarSimulator(Simulator):
+    """Radar frames of a stage's targets in real time. A target that leaves the ranges comes back at their other end."""
+
+    def __init__(self, settings: Settings, stage: Stage | None = None, name: str = "radar simulation") -> None:
+        settings, config = _with_defaults(settings)
+        self.chirp, array, notes = mount(config.chirp, settings)
+        super().__init__(Settings(array=f"ula:{len(array)}"), stage or Stage(RADAR_SCRIPT), name)
+        self.array, self.notes, self.frame_seconds = array, notes, _period(self.chirp)
+        self._view = field_of_view(array, settings.azimuth, settings.elevation)[0]
+
+    def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[Block]:
+        number, due, period = start, self.stage.now(), _period(self.chirp)
+        while (stop is None or number < stop) and not self._closed.wait(max(due - self.stage.now(), 0)):
+            late = int(max(self.stage.now() - due, 0) / period)
+            self.lost += late
+            yield self.draw(self.stage.script, number, np.array([due + late * period]))
+            number, due = number + 1, due + (late + 1) * period
+
+    def draw(self, script: Script, first: int, times: NDArray[np.float64]) -> Block:
+        truth, chirp = self.directions(script, times), self.chirp
+        rows: Any = [(one.range_m, one.velocity_mps, one.start_s, one.power_db) for one in script.targets]
+        start, velocities, start_s, power_db = np.reshape(rows, (-1, 4)).T
+        data = np.empty((len(times), *chirp.shape), np.complex64)
+        for index, (now, angles) in enumerate(zip(times, truth, strict=True)):
+            ranges = (start + velocities * (now - start_s)) % chirp.max_range
+            targets = np.column_stack([ranges, velocities, angles, script.snr_db + power_db])
+            data[index] = draw_frame(chirp, self.array, targets, self._rng, self.gains(script))
+        return Block(data, self.array, first, "radar", times, chirp.sample_rate, chirp=chirp, truth=truth)
+
+
+def _with_defaults(settings: Settings) -> tuple[Settings, RadarConfig]:
+    settings = replace(settings, array=settings.array or DEFAULT_BOARD)
+    return settings, load_config(settings.radar_config) if settings.radar_config else parse_config(_example(settings))
+
+
+def _example(settings: Settings) -> str:
+    return example_config(str(settings.array).strip().lower())
+
+
+def _write_config(path: Path, settings: Settings) -> Path:
+    content = _example(settings).encode()
+    if path.is_file() and not path.read_bytes().startswith(content.partition(b";")[0]):
+        raise InputError(f"{path} would be overwritten. Pass it as --radar-config, or give the capture another name.")
+    with replacing(path) as file:
+        file.write(content)
+    return path
+
+
+def _checked(chirp: Chirp, targets: NDArray[np.float64]) -> NDArray[np.float64]:
+    if not ((targets[:, 0] > 0) & (targets[:, 0] < chirp.max_range)).all():
+        raise InputError(f"This chirp sees ranges from 0 to {chirp.max_range:.4g} m. Move the targets within them.")
+    return targets
+
+
+def _period(chirp: Chirp) -> float:
+    return chirp.frame_seconds or chirp.loops * chirp.loop_seconds

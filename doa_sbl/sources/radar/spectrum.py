@@ -1,0 +1,112 @@
+"""The range-Doppler spectrum of one frame."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import scipy.fft
+from numpy.typing import NDArray
+
+from arrays.compiled import kernel
+from doa_sbl.model.chirp import Chirp
+
+MIN_TAPERED = 4  # fewer loops are not windowed, or nothing would be left of them
+_PROBES = 1024  # cells on which the channels' noise is compared
+
+Reals = NDArray[np.float64]
+
+
+def window(length: int) -> Reals:
+    """Hann weights with sum 1, centred on `length / 2`, so that a tone's peak is its amplitude."""
+    weights = np.sin(np.pi * np.arange(length) / length) ** 2 if length >= MIN_TAPERED else np.ones(length)
+    return weights / weights.sum()
+
+
+def noise_gain(chirp: Chirp) -> float:
+    """The noise variance of a cell over that of a sample."""
+    return float(np.sum(window(chirp.loops) ** 2) * np.sum(window(chirp.samples) ** 2))
+
+
+def signed(bins: Any, length: int) -> Any:
+    """Doppler bins brought into [-length / 2, length / 2)."""
+    return (bins + length / 2) % length - length / 2
+
+
+class Spectrum:
+    """A frame after both FFTs.
+
+    Attributes:
+        cells: (Doppler bins, channels, range bins), in the FFT's order.
+        power: (Doppler bins, range bins), the mean over the channels, each times its weight squared.
+    """
+
+    def __init__(
+        self, frame: NDArray[Any], chirp: Chirp, remove_clutter: bool = False, weights: Reals | None = None
+    ) -> None:
+        """`frame` is (loops, channels, samples), and `weights` (channels,) make the channels' noise equal."""
+        self.chirp, self.is_notched = chirp, remove_clutter
+        self.weights = np.ones(chirp.channels) if weights is None else weights
+        with np.errstate(over="ignore", invalid="ignore"):  # such a frame shows in `power`, and is marked as failed
+            parts = np.ascontiguousarray(frame, np.complex64).view(np.float32)
+            tapered = (parts * _taper(chirp.loops, chirp.samples)).view(np.complex64)
+            tapered[:, self.weights == 0] = 0  # whatever they hold
+            self.cells: NDArray[np.complex64] = scipy.fft.fft2(tapered, axes=(0, 2), overwrite_x=True)
+            if remove_clutter:
+                self._remove_clutter()
+        self.power = np.zeros((chirp.loops, chirp.samples))
+        _add_power(self.cells.view(np.float32), self.weights**2 / np.count_nonzero(self.weights), self.power)
+
+    def _remove_clutter(self) -> None:
+        """Subtract the weighted mean over the loops. The window spreads it over bin 0 and its two neighbours."""
+        if self.chirp.loops >= MIN_TAPERED:
+            self.cells[[1, -1]] += self.cells[0] / 2
+        self.cells[0] = 0
+
+    @functools.cached_property
+    def channel_levels(self) -> Reals:
+        """(channels,) the median power of each weighted channel, which is a measure of its noise."""
+        doppler, ranges = np.divmod(np.linspace(0, self.power.size - 1, _PROBES).astype(np.intp), self.chirp.samples)
+        sizes = np.abs(self.cells[doppler, :, ranges]).T.copy()
+        sizes.partition(_PROBES // 2, axis=1)
+        return (sizes[:, _PROBES // 2] * self.weights) ** 2
+
+    def snapshots(self, doppler: NDArray[np.intp], ranges: NDArray[np.intp], bins: Reals) -> NDArray[np.complex128]:
+        """(C, M) the cells at these indices in the array's order and the project's phase sign, with no gains.
+
+        `bins` (C,) is each target's Doppler shift in bins, signed and unwrapped. It gives the phase that the target's
+        motion adds from one chirp of a loop to the next.
+        """
+        chirp = self.chirp
+        order, count = chirp.channel_order, len(chirp.transmitters)
+        motion = np.exp(np.outer(bins, np.arange(count)) * (2j * np.pi / (chirp.loops * count)))
+        return self.cells[doppler[:, None], order, ranges[:, None]].conj() * motion[:, chirp.slots[order]]
+
+    def offsets(self, doppler: NDArray[np.intp], ranges: NDArray[np.intp]) -> tuple[Reals, Reals]:
+        """How far the true peak lies from each of these cells, in Doppler bins and in range bins."""
+        loops, samples = self.power.shape
+        steps = np.array([[-1], [0], [1]])
+        across = _hann_offset(self.power[(doppler + steps) % loops, ranges])
+        along = _hann_offset(self.power[doppler, (ranges + steps) % samples])
+        return across * (loops >= MIN_TAPERED), along
+
+
+def _hann_offset(power: Reals) -> Reals:
+    """The place of a tone from the power (3, C) of a bin and its neighbours; exact for a Hann window."""
+    below, peak, above = np.sqrt(power)
+    return np.clip(2 * (above - below) / np.maximum(below + 2 * peak + above, 1e-300), -0.5, 0.5)
+
+
+@functools.lru_cache(maxsize=4)
+def _taper(loops: int, samples: int) -> NDArray[np.float32]:
+    """Both windows, (loops, 1, 2 samples), for real and imaginary parts side by side."""
+    return np.outer(window(loops), np.repeat(window(samples), 2)).astype(np.float32)[:, None]
+
+
+@kernel
+def _add_power(parts: NDArray[np.float32], weights: Reals, power: Reals) -> None:
+    for d in range(len(power)):
+        total = power[d]
+        for m in range(len(weights)):
+            row, weight = parts[d, m], weights[m]
+            for r in range(len(total)):
+                total[r] += weight * (np.float64(row[2 * r]) ** 2 + np.float64(row[2 * r + 1]) ** 2)

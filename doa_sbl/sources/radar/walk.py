@@ -1,0 +1,96 @@
+"""Tells Doppler wraps apart by how far a target moves in range during the frame.
+
+The phase between a loop's n chirps repeats every n wraps, and on some boards a wrap looks just like another
+elevation. The walk through the range bins does not repeat. It skews the target's peak in the range-Doppler spectrum,
+so each wrap's peak is compared with the 3 x 3 cells around the detection.
+"""
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doa_sbl.model.chirp import Chirp
+from doa_sbl.sources.radar.detection import Detections
+from doa_sbl.sources.radar.spectrum import Reals, Spectrum, window
+
+MOST_WRAPS = 4  # to each side, or the number of chirps in a loop if that is more
+_SHAPE_ERROR = 1e-3  # share of a point target's power that its modelled peak may miss
+_CLEARLY = 12.0  # noise variances by which a wrap must fit better
+_GOOD_FIT = 20.0  # noise variances that a point target leaves at most
+_MIN_LOOPS = 8
+_STEPS = np.arange(-1, 2)
+_NODES = 16  # stand for the loops, and for the samples, in the model of a peak
+
+
+class Walk:
+    """Chooses each cell's Doppler shift among its aliases."""
+
+    def __init__(self, spectrum: Spectrum, cells: Detections, bins: Reals, offsets: tuple[Reals, Reals]) -> None:
+        """`bins` (C,) are the signed Doppler shifts as measured, and `offsets` those of `Spectrum.offsets`."""
+        chirp = spectrum.chirp
+        self._slots = len(chirp.transmitters)
+        most = max(MOST_WRAPS, self._slots)
+        self._wraps = np.arange(-most, most + 1)
+        self._shifts = bins[:, None] + chirp.loops * self._wraps
+        self._misfit = np.zeros(self._shifts.shape)  # in noise variances; 0 where the peak tells nothing
+        if chirp.loops >= _MIN_LOOPS and len(bins):
+            self._compare(spectrum, cells, *offsets)
+
+    def choose(self, phase: NDArray[np.intp] | None = None) -> NDArray[np.intp]:
+        """(C,) the slowest wrap, unless another clearly fits better. `phase` (C,) fixes it modulo the loop's chirps."""
+        barred = 0.0 if phase is None else np.where((self._wraps - phase[:, None]) % self._slots, np.inf, 0)
+        rows, misfit = np.arange(len(self._shifts)), self._misfit + barred
+        slowest = np.argmin(np.abs(self._shifts) + barred, axis=1)
+        best = misfit.argmin(axis=1)
+        least = misfit[rows, best]
+        is_clear = (least < _GOOD_FIT) & (misfit[rows, slowest] > 2 * least + _CLEARLY)
+        return self._wraps[np.where(is_clear, best, slowest)]
+
+    def _compare(self, spectrum: Spectrum, cells: Detections, across: Reals, along: Reals) -> None:
+        chirp = spectrum.chirp
+        rows = (cells.doppler[:, None] + _STEPS) % chirp.loops
+        columns = (cells.ranges[:, None] + _STEPS) % chirp.samples
+        around = spectrum.cells[rows[:, :, None], :, columns[:, None]].reshape(-1, 9, chirp.channels).astype(complex)
+        around *= spectrum.weights
+        # Each cell's own snapshot is the beam toward its targets, whatever the array.
+        beam = around[:, 4].conj() / np.linalg.norm(around[:, 4], axis=1, keepdims=True)
+        peaks = (around @ beam[:, :, None])[..., 0] @ _whitener()
+        energy = np.sum(np.abs(peaks) ** 2, axis=1)
+        floor = cells.noise + _SHAPE_ERROR * energy / 2
+
+        def misfit(which: NDArray[np.intp], shifts: Reals) -> Reals:
+            models = _model_peaks(chirp, shifts, across[which], along[which]) @ _whitener()
+            fitted = np.abs(models.conj() @ peaks[which, :, None])[..., 0] ** 2 / np.sum(np.abs(models) ** 2, axis=2)
+            return (energy[which, None] - fitted) / floor[which, None]
+
+        # Most targets are slow, and no other wrap can do clearly better than one that fits.
+        unwrapped = misfit(np.arange(len(peaks)), self._shifts[:, self._wraps == 0])[:, 0]
+        doubtful = np.flatnonzero(unwrapped > _CLEARLY)
+        if spectrum.is_notched:
+            doubtful = doubtful[np.minimum(cells.doppler, chirp.loops - cells.doppler)[doubtful] > 2]
+        self._misfit[doubtful] = misfit(doubtful, self._shifts[doubtful])
+
+
+def _model_peaks(chirp: Chirp, shifts: Reals, across: Reals, along: Reals) -> NDArray[np.complex128]:
+    """(C, W, 9) the cells around point targets with Doppler `shifts` (C, W), which lie (C,) bins off their cell."""
+    walk = shifts * (chirp.velocity_step * chirp.loops * chirp.loop_seconds / chirp.range_step)  # in range bins
+    time = np.arange(1, _NODES) / _NODES - 0.5
+    apart = (along[:, None, None] + walk[..., None] * time)[..., None] - _STEPS + 1e-9
+    profile = np.sinc(apart) / (1 - apart**2)  # a Hann window's spectrum, at each moment of the frame
+    turning = window(_NODES)[1:] * np.exp(2j * np.pi * across[:, None, None] * time) * _analysis()
+    signs = np.outer((-1) ** np.abs(_STEPS), (-1) ** np.abs(_STEPS))  # the FFTs count time from the frame's start
+    return (turning[:, None] @ profile * signs).reshape(*shifts.shape, 9)
+
+
+@functools.cache
+def _analysis() -> NDArray[np.complex128]:
+    return np.exp(-2j * np.pi * np.outer(_STEPS, np.arange(1, _NODES) / _NODES - 0.5))
+
+
+@functools.cache
+def _whitener() -> Reals:
+    """(9, 9) makes the noise of 3 x 3 windowed cells independent, at the same variance."""
+    correlation = np.array([1, -2 / 3, 1 / 6])[np.abs(_STEPS[:, None] - _STEPS)]
+    one_axis = np.linalg.inv(np.linalg.cholesky(correlation)).T
+    return np.kron(one_axis, one_axis)
