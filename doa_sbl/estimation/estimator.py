@@ -49,20 +49,13 @@ class Estimator:
         grid: ArrayLike | None = None,
         refine: bool = True,
     ) -> None:
-        if look_up(method).finder is None:
+        finder = look_up(method).finder
+        if finder is None:
             raise InputError(f"{method} needs the true signal, so it cannot find directions. Use it through solve.")
-        self._prepare(Task(array, method, n_sources, noise_variance, false_alarm, azimuth, elevation, grid, refine))
-
-    def _prepare(self, task: Task) -> None:
-        self.array, self.method = task.array, task.method
-        self._finder: Finder = pkgutil.resolve_name(str(look_up(task.method).finder))(task)
-        self._size, self._weights = len(task.array), task.array.channel_weights
-
-    def __getstate__(self) -> Task:
-        """Compiled code holds addresses, so a copy for another process is prepared anew."""
-        return self._finder.task
-
-    __setstate__ = _prepare
+        task = Task(array, method, n_sources, noise_variance, false_alarm, azimuth, elevation, grid, refine)
+        self.array, self.method = array, method
+        self._finder: Finder = pkgutil.resolve_name(finder)(task)
+        self._size, self._weights = len(array), array.channel_weights
 
     def estimate(self, data: ArrayLike) -> Estimate:
         """The sources in one frame: (M,) for one snapshot, or (M, L)."""

@@ -17,6 +17,10 @@ class Finder(ABC):
     def __init__(self, task: Task) -> None:
         self.task = task
 
+    def __reduce__(self) -> tuple[type, tuple[Task]]:
+        """Compiled code holds addresses, so a copy for another process is prepared anew."""
+        return type(self), (self.task,)
+
     @abstractmethod
     def locate(self, frames: NDArray[np.complex128], snapshots: int) -> Found:
         """Sources in contiguous frames (F, M, C), whose Y Y^H is the sum over `snapshots` snapshots.
