@@ -13,9 +13,15 @@ def bearing_figure(when: NDArray[Any], azimuth: NDArray[Any], power_db: NDArray[
     """One point a source, coloured by power. `label` names `when`, such as "time (s)"."""
     figure = new_figure()
     axes = figure.subplots()
-    size = np.clip(4000 / max(len(when), 1), 2, 20)
-    points = axes.scatter(when, azimuth, s=size, c=power_db, linewidths=0, rasterized=True)
-    figure.colorbar(points, label="power (dB)")
     axes.set(xlabel=label, ylabel="azimuth (degrees)")
+    if not len(when):
+        axes.set(xticks=[], yticks=[])
+        axes.text(0.5, 0.5, "No sources", ha="center", va="center")
+        return figure
+    order = np.argsort(power_db, kind="stable")  # the strongest lie on top
+    size = np.clip(4000 / len(when), 2, 20)
+    points = axes.scatter(when[order], azimuth[order], s=size, c=power_db[order], linewidths=0, rasterized=True)
+    figure.colorbar(points, label="power (dB)")
+    axes.ticklabel_format(axis="y", useOffset=False)
     axes.grid(alpha=0.25)
     return figure

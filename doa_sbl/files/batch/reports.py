@@ -1,0 +1,27 @@
+"""The tables that say what became of a batch's inputs."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from doa_sbl.files.atomic import replacing
+from doa_sbl.files.results_csv import header, line, message_text, path_text
+from doa_sbl.model.batch import InputReport
+
+FAILURES_HEADER = header(["frame", "cause"])
+_INPUTS_HEADER = header(["status", "frames", "empty", "failed", "sources", "cause", "notes", "spectra"])
+
+
+def save_inputs(reports: Iterable[InputReport], path: Path) -> None:
+    """One line an input."""
+    with replacing(path) as file:
+        file.write(_INPUTS_HEADER)
+        for report in reports:
+            tally = report.tally
+            texts = map(message_text, [report.cause, " ".join(tally.notes), report.spectra])
+            counts = [tally.frames, tally.empty, tally.failed, tally.sources]
+            file.write(line([path_text(report.capture), report.status, *counts, *texts]))
+
+
+def failure_rows(capture: str, causes: dict[int, str]) -> bytes:
+    """One line a failed frame."""
+    return b"".join(line([path_text(capture), frame, message_text(cause)]) for frame, cause in sorted(causes.items()))

@@ -1,0 +1,80 @@
+"""Puts the stored parts together, in input order. The outputs depend on the parts alone, not on how they came."""
+
+import itertools
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from doa_sbl.files import results_csv
+from doa_sbl.files.atomic import replacing
+from doa_sbl.files.batch import folder as layout
+from doa_sbl.files.batch.parts import Part, PartStore
+from doa_sbl.files.batch.reports import FAILURES_HEADER, failure_rows, save_inputs
+from doa_sbl.files.batch.spectra import save_spectra, spectra_name
+from doa_sbl.model.batch import InputReport, add_tally
+from doa_sbl.model.errors import CaptureError
+from doa_sbl.pipeline.batch.inputs import Input
+from doa_sbl.pipeline.batch.task import GRID_CHANGES
+from doa_sbl.pipeline.track import POINT_COLUMNS, Track
+
+
+def collect(inputs: list[Input], store: PartStore, folder: Path) -> list[InputReport]:
+    """Write the folder's outputs. results.csv comes last, so that a folder which has it has the others too."""
+    track = Track()
+    with replacing(folder / layout.RESULTS) as file:
+        table = results_csv.Writer(file)
+        with replacing(folder / layout.FAILURES) as failures:
+            failures.write(FAILURES_HEADER)
+            reports = [_collect_one(capture, store, folder, table, failures, track) for capture in inputs]
+        table.finish()
+        save_inputs(reports, folder / layout.INPUTS)
+        with ThreadPoolExecutor(1) as drawing:
+            figure = drawing.submit(track.save, folder / layout.FIGURE)
+            os.fsync(file.fileno())  # the figure is drawn while the disk takes the rows
+            figure.result()
+    return reports
+
+
+def parts_of(capture: Input, store: PartStore) -> Iterator[Part]:
+    """An input's parts in order, one at a time."""
+
+    def load(start: int) -> Part:
+        part = store.load(capture.key, start)
+        if part is None:
+            raise OSError(f"A part of the results of {capture.name} was damaged during the run")
+        return part
+
+    first = load(0)
+    yield first
+    yield from map(load, first.later_starts)
+
+
+def _collect_one(
+    capture: Input, store: PartStore, folder: Path, table: results_csv.Writer, failures: IO[bytes], track: Track
+) -> InputReport:
+    report, grid, parts = InputReport(capture.name), b"", parts_of(capture, store)
+    first = next(parts)
+    for part in itertools.chain([first], parts):
+        try:
+            table.write(part.columns, part.rows)
+        except CaptureError as error:
+            return InputReport(capture.name, error=str(error))
+        failures.write(failure_rows(capture.name, part.failed))
+        track.add(np.frombuffer(part.points).reshape(-1, len(POINT_COLUMNS)))
+        add_tally(report.tally, part.tally)
+        grid = grid or part.grid
+        error_text = part.error or (GRID_CHANGES if part.grid not in (grid, b"") else "")
+        if error_text and not report.error:
+            stopped = part.start + part.tally.frames
+            report.error = f"From frame {stopped}: {error_text}" if stopped else error_text
+    track.end_capture(first.total if report.tally.frames else 0, first.frame_seconds)
+    if grid:
+        report.spectra = spectra_name(capture.name)
+        save_spectra(folder / report.spectra, grid, first.total, parts_of(capture, store))
+    else:
+        (folder / spectra_name(capture.name)).unlink(missing_ok=True)
+    return report

@@ -1,0 +1,96 @@
+"""A batch run from start to end."""
+
+import dataclasses
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from doa_sbl.files.batch.folder import RESULTS, claim
+from doa_sbl.files.batch.parts import PartStore
+from doa_sbl.files.provenance import named_files
+from doa_sbl.model.batch import BatchReport
+from doa_sbl.model.errors import InputError
+from doa_sbl.model.settings import Settings
+from doa_sbl.pipeline.batch.collect import collect, parts_of
+from doa_sbl.pipeline.batch.inputs import Input, find_inputs
+from doa_sbl.pipeline.batch.schedule import Progress, Schedule
+from doa_sbl.pipeline.batch.task import Task
+from doa_sbl.pipeline.batch.workers import open_workers
+
+
+def batch(
+    captures: str | Path | Iterable[str | Path],
+    out: str | Path,
+    settings: Settings | None = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    spectra: bool = False,
+    progress: Progress | None = None,
+    **overrides: Any,
+) -> BatchReport:
+    """Estimate every frame of many captures into the folder `out`. The same call resumes a run that was stopped.
+
+    Args:
+        captures: files, folders and patterns such as "day*/**/*.npy".
+        out: a new folder, or that of an earlier run with the same settings.
+        settings: the array and all else; `overrides` change single fields, as in `array="ula:16"`.
+        workers: threads on this machine, by default one a core.
+        scheduler: the address of a Dask scheduler, whose workers see the captures at the same paths.
+        spectra: also keep each frame's spectrum.
+        progress: is called now and then with the share of the work that is done, from 0 to 1.
+
+    A file or frame that fails raises nothing: the report and the folder hold its cause.
+    """
+    settings = _with_overrides(settings or Settings(), overrides)
+    if spectra and settings.radar_config:
+        raise InputError(
+            "A radar frame has an angle spectrum for each cell, which a batch does not keep. Drop spectra."
+        )
+    names = [captures] if isinstance(captures, str | os.PathLike) else captures
+    inputs, skipped = find_inputs([os.fspath(name) for name in names], settings)
+    # A cluster's workers have their own working folders.
+    full_paths: dict[str, Any] = {name: str(path.absolute()) for name, path in named_files(settings).items()}
+    portable, folder = dataclasses.replace(settings, **full_paths), Path(out)
+    with open_workers(workers, scheduler) as pool, claim(folder, settings, spectra) as store:
+        try:
+            store.drop_outdated([capture.key for capture in inputs])
+            schedule = Schedule([Task(capture, portable, spectra) for capture in inputs], store)
+            schedule.run(pool, progress or (lambda _: None))
+            _refuse_useless_settings(inputs, store)
+            reports = collect(inputs, store, folder)
+        except OSError as error:
+            advice = f"What was finished is kept in {folder}. Put that right, and run the same again to resume."
+            raise OSError(*error.args[:-1], f"{error.strerror or error}. {advice}") from error
+    return BatchReport(folder / RESULTS, reports, schedule.resumed_frames, skipped)
+
+
+def _with_overrides(settings: Settings, overrides: dict[str, Any]) -> Settings:
+    if not isinstance(settings, Settings):
+        raise InputError(f"The settings must be a Settings, not {type(settings).__name__}. Name the array by array=.")
+    if unknown := set(overrides) - {field.name for field in dataclasses.fields(Settings)}:
+        raise InputError(f"There is no setting {min(unknown)!r}. See the fields of doa_sbl.Settings.")
+    values = {name: getattr(settings, name) for name in vars(settings)} | overrides
+    if not isinstance(values["array"], str | os.PathLike | None):
+        raise InputError('A batch records its array by name. Give a text such as "ula:16", or a file from save_array.')
+    for name, value in values.items():
+        if isinstance(value, os.PathLike):
+            values[name] = os.fspath(value)
+        elif isinstance(value, list):
+            values[name] = tuple(value)
+        elif name in ("azimuth", "elevation") and isinstance(value, int | float):
+            values[name] = (value, value)
+    return Settings(**values)
+
+
+def _refuse_useless_settings(inputs: list[Input], store: PartStore) -> None:
+    """If no input gave a frame and the settings are to blame, that is bad usage and not a list of bad files."""
+    complaint = ""
+    for capture in inputs:
+        first = next(parts_of(capture, store))
+        if first.tally.frames:
+            return
+        complaint = complaint or (first.error if first.blames_settings else "")
+    if complaint:
+        raise InputError(complaint)
