@@ -10,6 +10,8 @@ from doa_sbl.cli.options import with_settings
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import Settings
 
+_PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
+
 
 @click.command("estimate")
 @click.argument("captures", nargs=-1, required=True, metavar="CAPTURE...")
@@ -20,22 +22,42 @@ from doa_sbl.model.settings import Settings
 def command(
     captures: tuple[str, ...], settings: Settings, out: str | None, plot: str | None, limit: int | None
 ) -> None:
-    """Find the directions in captures or a live stream: a table on a terminal, and CSV when piped."""
-    from doa_sbl.cli.outputs import CsvOutput, PlotOutput, TableOutput, run_capture
-    from doa_sbl.files.atomic import replacing
+    """Find the directions in captures or a live stream: a table on a terminal, and CSV when piped.
 
-    inputs = {Path(name).resolve() for name in (*captures, settings.array, settings.radar_config) if name}
-    if any(Path(name).resolve() in inputs for name in (out, plot) if name):
-        raise InputError("An output would overwrite an input. Give it another name.")
+    A stream is kraken://HOST:PORT, zmq://HOST:PORT or zmq+pull://HOST:PORT. Ctrl-C ends it, and keeps the outputs.
+    """
+    from doa_sbl.cli.outputs import CsvOutput, Output, PlotOutput, TableOutput
+    from doa_sbl.cli.reading import run_capture
+    from doa_sbl.files.atomic import replacing
+    from doa_sbl.files.provenance import describe_files
+
+    _check_outputs([*captures, settings.array, settings.radar_config], out, plot)
+    used_files = describe_files(settings)
     with contextlib.ExitStack() as stack:
         file = stack.enter_context(replacing(out)) if out else sys.stdout.buffer
-        outputs = [
-            CsvOutput(file) if out or not sys.stdout.isatty() else TableOutput(),
-            *([PlotOutput(plot)] if plot else []),
-        ]
-        tallies = [run_capture(capture, settings, outputs, limit) for capture in captures]
-        if not any(tally.frames for tally in tallies) and any(tally.first_failure for tally in tallies):
+        table = CsvOutput(file) if out or not sys.stdout.isatty() else TableOutput()
+        plots: list[Output] = [PlotOutput(plot)] if plot else []
+        tallies = [run_capture(capture, settings, [table, *plots], limit) for capture in captures]
+        if not any(tally.frames for tally in tallies):
+            if not any(tally.first_failure for tally in tallies):
+                click.echo("Error: No frame came, so nothing was written.", err=True)
             sys.exit(1)  # and an earlier file at --out stays as it is
-    for output in outputs:
+        table.finish()
+    for line in used_files:
+        click.echo(line, err=True)
+    for output in plots:
         output.finish()
-    sys.exit(any(tally.first_failure for tally in tallies))
+    sys.exit(1 if any(tally.first_failure for tally in tallies) else 0)
+
+
+def _check_outputs(inputs: list[str | None], out: str | None, plot: str | None) -> None:
+    """Refuse now what would otherwise fail, or do harm, after a long run."""
+    outputs = [Path(name).resolve() for name in (out, plot) if name]
+    if {Path(name).resolve() for name in inputs if name} & set(outputs):
+        raise InputError("An output would overwrite an input. Give it another name.")
+    if len(set(outputs)) < len(outputs):
+        raise InputError("--out and --plot name the same file. Give each its own.")
+    if plot and Path(plot).suffix.lower() not in _PICTURES:
+        raise InputError(f"Cannot save a picture as {plot}. End the name with .png, .pdf or .svg.")
+    if plot and not outputs[-1].parent.is_dir():
+        raise InputError(f"Cannot write {plot}: its folder does not exist.")

@@ -1,33 +1,101 @@
 """`doa-sbl simulate`."""
 
+import contextlib
 from typing import Any
 
 import click
 
 from doa_sbl.cli.options import Numbers, with_settings
+from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import Settings
 from doa_sbl.model.settings.array import ArraySettings
+from doa_sbl.model.settings.radar import RadarSettings
+from doa_sbl.model.settings.stream import StreamSettings
+
+_STREAM_RATE, _STREAM_SNAPSHOTS = 50_000.0, 4096
+_RADAR_RANGE = 5.0
+_MAX_RATE = 1e12
 
 
 @click.command("simulate")
-@click.argument("out", metavar="FILE")
-@with_settings(ArraySettings)
+@click.argument("out", metavar="FILE_OR_URL")
+@with_settings(ArraySettings, RadarSettings, StreamSettings)
 @click.option("--azimuth", type=Numbers(), default="10,14", show_default=True, help="The sources' azimuths in degrees.")
 @click.option("--elevation", type=Numbers(), default="0", help="Their elevations in degrees: one for all, or one each.")
+@click.option("--range", "ranges", type=Numbers(), help=f"Radar targets' ranges in m; {_RADAR_RANGE:g} by default.")
+@click.option("--velocity", "velocities", type=Numbers(), help="Radar targets' velocities in m/s, positive outward.")
 @click.option("--snr", "snr_db", type=Numbers(), default="25", show_default=True, help="dB per element and snapshot.")
-@click.option("--snapshots", type=click.IntRange(1), default=1, show_default=True, help="Snapshots in a frame.")
-@click.option("--frames", type=click.IntRange(1), default=1, show_default=True)
+@click.option(
+    "--snapshots", type=click.IntRange(1), help=f"In a frame: 1, or {_STREAM_SNAPSHOTS} in a stream's message."
+)
+@click.option("--frames", type=click.IntRange(1), help="1 by default; a stream has no end.")
+@click.option("--sample-rate", type=float, metavar="HZ", help=f"Snapshots a second; {_STREAM_RATE:g} for a stream.")
 @click.option("--coherent", is_flag=True, help="The sources share one waveform, as in multipath.")
 @click.option("--gain-error", type=click.FloatRange(0), default=0.0, help="Rms error of the channels' complex gains.")
 @click.option("--seed", type=click.IntRange(0), help="Makes the capture repeatable.")
-def command(out: str, settings: Settings, **scene: Any) -> None:
-    """Write a simulated capture, in the format that the ending of FILE gives. The array is ula:16 by default."""
+def command(
+    out: str,
+    settings: Settings,
+    sample_rate: float | None,
+    ranges: tuple[float, ...] | None,
+    velocities: tuple[float, ...] | None,
+    **scene: Any,
+) -> None:
+    """Write a simulated capture in the format that the file's ending gives, or serve a stream on this machine.
+
+    A stream is kraken://127.0.0.1:PORT, zmq://127.0.0.1:PORT or zmq+pull://127.0.0.1:PORT. With --radar-config the
+    capture is a raw radar one. The array is ula:16 by default.
+    """
+    if sample_rate is not None and not 1 <= sample_rate <= _MAX_RATE:
+        raise InputError(f"The sample rate must be from 1 to {_MAX_RATE:g} Hz, not {sample_rate}.")
+    if settings.radar_config:
+        if "://" in out or sample_rate or scene["snapshots"] or scene["coherent"] or scene["gain_error"]:
+            raise InputError(
+                "A radar capture is a file whose sampling the .cfg sets. "
+                "Give it no URL, --sample-rate, --snapshots, --coherent or --gain-error."
+            )
+        _write_radar(out, settings, ranges or (_RADAR_RANGE,), velocities or (0.0,), scene)
+    elif ranges or velocities:
+        raise InputError("--range and --velocity describe radar targets. Add --radar-config FILE.cfg.")
+    elif "://" in out:
+        _serve(out, settings, sample_rate or _STREAM_RATE, **scene)
+    else:
+        _write(out, settings, sample_rate, scene)
+
+
+def _array(settings: Settings) -> Any:
     from arrays.layouts import ula
-    from doa_sbl.files.captures import save_capture
     from doa_sbl.sources.geometry import resolve_array
+
+    return resolve_array(settings, ula(16))
+
+
+def _write(out: str, settings: Settings, sample_rate: float | None, scene: dict[str, Any]) -> None:
+    from doa_sbl.files.captures import save_capture
     from doa_sbl.sources.scene import simulate
 
-    array = resolve_array(settings, ula(16))
-    data = simulate(array, **scene).reshape(scene["frames"], len(array), -1)
-    save_capture(out, data, array)
+    array, sizes = _array(settings), {name: scene[name] or 1 for name in ("frames", "snapshots")}
+    data = simulate(array, **scene | sizes).reshape(sizes["frames"], len(array), -1)
+    save_capture(out, data, array, sample_rate)
     click.echo(f"Wrote {out}: (frames, elements, snapshots) = {data.shape}", err=True)
+
+
+def _write_radar(
+    out: str, settings: Settings, ranges: tuple[float, ...], velocities: tuple[float, ...], scene: dict[str, Any]
+) -> None:
+    from doa_sbl.sources.radar import simulate_capture
+
+    angles, frames = (scene["azimuth"], scene["elevation"]), scene["frames"] or 1
+    simulate_capture(out, settings, *angles, ranges, velocities, scene["snr_db"], frames, scene["seed"])
+    click.echo(f"Wrote {out}: radar frames = {frames}", err=True)
+
+
+def _serve(url: str, settings: Settings, rate: float, frames: int | None, snapshots: int | None, **scene: Any) -> None:
+    from doa_sbl.sources.live.scene import endless_scene
+    from doa_sbl.sources.live.server import Transmission, serve
+
+    array, snapshots = _array(settings), snapshots or _STREAM_SNAPSHOTS
+    draw = endless_scene(array, snapshots, **scene)
+    transmission = Transmission(draw, len(array), snapshots, rate, array.frequency, frames, settings.zmq_tags)
+    with contextlib.suppress(KeyboardInterrupt):
+        serve(url, transmission, lambda where: click.echo(f"Serving {where} until Ctrl-C.", err=True))

@@ -1,34 +1,53 @@
 """Result rows on a terminal."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-_UNITS = {"deg": "deg", "db": "dB", "s": "s", "m": "m", "mps": "m/s"}
+Columns = dict[str, NDArray[Any]]
+
+# By the last word of a column's name: its unit, and the decimals to show.
+_UNITS = {"deg": ("deg", 2), "db": ("dB", 1), "s": ("s", 4), "m": ("m", 2), "mps": ("m/s", 2)}
 
 
-def print_table(title: str, columns: dict[str, NDArray[Any]], *, with_header: bool = True) -> None:
-    """Print result columns, with each standard error beside its value. Columns that say nothing are left out."""
-    table = Table(
-        title=Text(title) if with_header else None, box=box.SIMPLE_HEAD, show_header=with_header, show_edge=False
-    )
+def informative(columns: Columns) -> list[str]:
+    """The columns worth a place of their own: not standard errors, unknown values, or elevations that are all 0."""
+    return [
+        name
+        for name, values in columns.items()
+        if "_std_" not in name and not np.isnan(values).all() and (name != "elevation_deg" or values.any())
+    ]
+
+
+def print_table(title: str, columns: Columns, names: Sequence[str] | None = None, *, with_header: bool = True) -> None:
+    """Print the columns `names`, by default the informative ones, with each standard error beside its value.
+
+    Widths do not depend on ordinary values, so that a table without a header continues the one before it.
+    """
+    heading = Text(title) if with_header else None
+    table = Table(title=heading, box=box.SIMPLE_HEAD, show_header=with_header, show_edge=False, padding=(0, 0, 0, 1))
     cells = []
-    for name, values in columns.items():
-        errors = columns.get(name.replace("_deg", "_std_deg")) if name.endswith("_deg") else None
-        is_unknown = all(map(math.isnan, values)) or (name == "elevation_deg" and not values.any())
-        if "_std_" in name or is_unknown:
-            continue
-        label, _, unit = name.rpartition("_")
-        heading = f"{label.replace('_', ' ').replace('snr', 'SNR')} ({_UNITS[unit]})" if unit in _UNITS else name
-        table.add_column(heading, justify="right", min_width=len(heading) + 2 * (errors is not None))
-        digits = {"db": 1, "s": 3, "frame": 0}.get(unit, 2)
-        texts = [f"{value:z.{digits}f}" for value in values]
-        cells.append(texts if errors is None else [f"{a} ± {b:.2f}" for a, b in zip(texts, errors, strict=True)])
+    for name in informative(columns) if names is None else names:
+        stem, _, ending = name.rpartition("_")
+        unit, digits = _UNITS.get(ending, ("", 0 if columns[name].dtype.kind in "iu" else 2))
+        label = f"{stem.replace('_', ' ').replace('snr', 'SNR')}\n({unit})" if unit else name
+        texts = ["" if math.isnan(value) else f"{value:z.{digits}f}" for value in columns[name]]
+        errors = columns.get(f"{stem}_std_{ending}")
+        if errors is not None:
+            texts = [f"{a} ± {b:.2f}" if math.isfinite(b) else a for a, b in zip(texts, errors, strict=True)]
+        width = max(*map(len, label.split("\n")), 14 if errors is not None else 8 if ending == "s" else 6)
+        table.add_column(label, justify="right", min_width=width, no_wrap=True)
+        cells.append(texts)
     for row in zip(*cells, strict=True):
         table.add_row(*row)
-    Console().print(table)
+    console = Console()
+    # On a narrow terminal the lines wrap, which is better than numbers cut short.
+    needed = console.measure(table, options=console.options.update_width(1000)).maximum
+    Console(width=max(console.width, needed)).print(table)

@@ -1,0 +1,75 @@
+"""Runs one capture or stream for `estimate`, and tells the user how it went."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+
+import click
+
+from doa_sbl.cli.outputs import Output
+from doa_sbl.model.errors import CaptureError
+from doa_sbl.model.results import Tally
+from doa_sbl.model.settings import Settings
+from doa_sbl.pipeline.isolate import process_around_faults
+from doa_sbl.sources.opening import open_source
+from doa_sbl.sources.source import Source
+
+
+def run_capture(capture: str, settings: Settings, outputs: Sequence[Output], limit: int | None) -> Tally:
+    """Process a capture, and report on it to stderr. If it cannot be read, the tally holds the cause."""
+    tally, told = Tally(), set()
+
+    def tell(*notes: str) -> None:
+        for note in notes:
+            if note not in told:
+                told.add(note)
+                click.echo(f"{capture}: {note}", err=True)
+
+    try:
+        with open_source(capture, settings) as source, _watching(source):
+            try:
+                for block in source.blocks(0, limit):
+                    for results in process_around_faults(block, settings):
+                        for output in outputs:
+                            output.add(source, results)
+                        tally.add(results)
+                    if source.n_frames is None:  # a stream may have no end at which to tell
+                        tell(*source.notes, *tally.notes)
+            finally:
+                for output in outputs:
+                    output.end_capture(source)
+                tell(*source.notes, *tally.notes)
+                if tally.frames:
+                    tell(f"{tally}; lost on the way {source.lost}" if source.n_frames is None else str(tally))
+    except CaptureError as error:
+        tally.first_failure = str(error)
+    if tally.first_failure:
+        click.echo(f"Error: {capture}: {tally.first_failure}", err=True)
+    return tally
+
+
+@contextlib.contextmanager
+def _watching(source: Source) -> Iterator[None]:
+    """For a stream, show the state of its connection, and let Ctrl-C end it between two blocks.
+
+    So no row is cut short and the outputs are kept. A second Ctrl-C stops at once.
+    """
+    if source.n_frames is not None:
+        yield
+        return
+    from doa_sbl.sources.live import LiveSource
+
+    def end(number: int, _: object) -> None:
+        signal.signal(number, previous[number])
+        source.close()
+
+    if isinstance(source, LiveSource):
+        source.on_state = lambda state: click.echo(f"{source.name}: {state}", err=True)
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    previous = {int(number): signal.signal(number, end) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -1,0 +1,69 @@
+"""Whole snapshots from messages that may end anywhere."""
+
+import time
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doa_sbl.sources.live.link import Piece
+
+_SPLIT = (
+    "Messages end in the middle of a snapshot. Check that the array has as many elements as the stream has channels. "
+    "If so, a late join or a loss can shift the channels unseen: send vectors, or turn on Pass Tags and --zmq-tags."
+)
+
+
+class Snapshots:
+    """Makes whole snapshots of one connection's samples, and finds the gaps between them.
+
+    A header counts items, which are snapshots in a stream of vectors and single samples in an interleaved one.
+    Which of the two it is shows from the way the count moves.
+    """
+
+    def __init__(self, channels: int) -> None:
+        self._channels = channels
+        self._item: int | None = None  # samples in an item, once that is known
+        self._last: tuple[int, int] | None = None  # the first item and the samples of the last message
+        self._rest = np.empty(0, "<c8")  # the start of a snapshot, from the last message
+        self._missing: int | None = None
+        self._notes: tuple[str, ...] = ()
+
+    def interrupt(self) -> None:
+        """A message could not be read, or the connection is new."""
+        self._rest, self._missing = self._rest[:0], None
+
+    def take(self, samples: NDArray[np.complex64], first_item: int | None) -> Piece | None:
+        if first_item is not None:
+            samples = self._aligned(samples, first_item)
+        elif len(samples) % self._channels:
+            self._notes = (_SPLIT,)
+        samples = np.concatenate([self._rest, samples])  # this also aligns what follows tags in memory
+        count = len(samples) // self._channels
+        self._rest = samples[count * self._channels :]
+        if not count:
+            return None
+        missing, self._missing = self._missing, 0
+        return Piece(
+            samples[: count * self._channels].reshape(count, -1).T, missing, time.monotonic(), notes=self._notes
+        )
+
+    def _aligned(self, samples: NDArray[np.complex64], first_item: int) -> NDArray[np.complex64]:
+        """The samples that continue the stream. After a gap, those are the ones from the next whole snapshot on."""
+        channels, last, self._last = self._channels, self._last, (first_item, len(samples))
+        if last and last[1] and (first_item - last[0]) * channels == last[1]:
+            self._item = channels
+        elif len(samples) % channels or (last and first_item - last[0] == last[1] and not self._item):
+            self._item = 1
+        if not self._item and first_item % channels:  # the two readings differ, so wait until one is ruled out
+            self.interrupt()
+            return samples[:0]
+        item = self._item or channels
+        position, expected = first_item * item, last[0] * item + last[1] if last else None
+        if expected is None or position < expected:
+            self._missing = None
+        elif position > expected:
+            self._missing = (self._missing or 0) - (-position // channels) - expected // channels
+        elif len(self._rest) == position % channels:
+            return samples
+        self._rest = self._rest[:0]
+        return samples[-position % channels :]

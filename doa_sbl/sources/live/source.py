@@ -1,0 +1,154 @@
+"""Frames from a stream, across drops and gaps."""
+
+import math
+import pkgutil
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doa_sbl.model.errors import CaptureError, InputError
+from doa_sbl.model.frames import Block
+from doa_sbl.model.settings import Settings
+from doa_sbl.sources.framing import DC_NOTE, Framer, check_framing
+from doa_sbl.sources.geometry import resolve_array
+from doa_sbl.sources.live.address import KRAKEN, parse_address
+from doa_sbl.sources.live.backlog import Backlog
+from doa_sbl.sources.live.link import POLL_SECONDS, Link, Piece
+from doa_sbl.sources.source import Source
+
+RETRY_SECONDS = 0.5
+_LINKS = {KRAKEN: "doa_sbl.sources.live.heimdall:HeimdallLink"}
+_ZEROMQ = "doa_sbl.sources.live.zeromq:ZeroMqLink"
+
+
+class LiveSource(Source):
+    """Receives on a thread of its own, which connects when frames are first asked for, and again after each drop.
+
+    Frames are numbered as they are delivered, and none spans a gap. Times count from the first sample, gaps included.
+
+    Attributes:
+        state: of the connection, in words.
+        on_state: is called with each new state, on the receiving thread.
+    """
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        super().__init__(url)
+        address = parse_address(url)
+        check_framing(settings)
+        if settings.radar_config:
+            raise InputError("A radar cannot be read live. Record with the DCA1000, and give the file.")
+        self._settings, self._size = settings, len(resolve_array(settings))
+        self.state = "Not connected yet."
+        self.on_state: Callable[[str], None] = lambda state: None
+        self._closed = threading.Event()
+        link = pkgutil.resolve_name(_LINKS.get(address.scheme, _ZEROMQ))
+        self._link: Link = link(address, settings, self._closed, self._report)
+        self._backlog = Backlog(self._link.backlog_bytes, self._closed, waits=self._link.can_hold_sender)
+        self._thread = threading.Thread(target=self._receive, name="doa-sbl stream", daemon=True)
+        self._error: Exception | None = None
+        self._ready: deque[Block] = deque()
+        self._framer: Framer | None = None
+        self._tuning: tuple[float | None, float | None] | None = None
+        self._origin, self._now_s, self._unframed = 0.0, 0.0, 0.0
+        if address.scheme != KRAKEN:  # such a stream says nothing of itself, so a missing setting shows at once
+            self._tune((None, None))
+
+    @property
+    def skipped(self) -> int:
+        """Messages left out: a Kraken's calibration and unsynchronised frames, and damaged ones."""
+        return self._link.skipped
+
+    @property
+    def band_power(self) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
+        """Offsets from the carrier in Hz and the power at each, in the latest unfiltered samples; or None."""
+        return self._framer.band_power if self._framer else None
+
+    def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[Block]:
+        if self._thread.ident is None:
+            self._thread.start()
+        while not self._closed.is_set():
+            if not self._ready:
+                error = self._error  # read first: whatever came before it is in the backlog by then
+                if piece := self._backlog.take():
+                    self._ready += self._frame(piece)
+                elif error:
+                    raise error
+                continue
+            block = self._ready.popleft()
+            end = len(block) if stop is None else min(max(stop - block.first, 0), len(block))
+            if end < len(block):
+                self._ready.appendleft(block.part(end, len(block)))
+            if max(start - block.first, 0) < end:
+                yield block.part(max(start - block.first, 0), end)
+            if stop is not None and block.first + end >= stop:
+                return
+
+    def close(self) -> None:
+        """It takes no lock that `blocks` holds, so a signal handler may call it too."""
+        self._closed.set()
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        if self._thread.is_alive():
+            self._thread.join(3 * POLL_SECONDS)  # for a goodbye, but not for a connection that is still being tried
+
+    def _receive(self) -> None:
+        self._report("Connecting.")
+        while not self._closed.is_set():
+            try:
+                for piece in self._link.receive():
+                    self._backlog.put(piece)
+            except OSError as error:
+                self._report(f"Not connected ({error.strerror or error}); trying again.")
+            except Exception as error:
+                self._error = error
+                return
+            self._closed.wait(RETRY_SECONDS)
+
+    def _report(self, state: str) -> None:
+        if state != self.state and not self._closed.is_set():
+            self.state = state
+            self.on_state(state)
+
+    def _frame(self, piece: Piece) -> list[Block]:
+        channels, count = piece.samples.shape
+        if channels != self._size:
+            raise CaptureError(f"The stream has {channels} channels, but the array {self._size}. Check --array.")
+        if not self._now_s:
+            self._origin = piece.clock
+        is_retuned = (piece.sample_rate, piece.carrier) != self._tuning
+        framer = self._tune((piece.sample_rate, piece.carrier)) if is_retuned or not self._framer else self._framer
+        rate = framer.sample_rate or math.inf
+        per_frame = framer.length * (rate / framer.channel.rate if framer.channel else 1)
+        if piece.missing != 0 or is_retuned:
+            if piece.missing:  # the frame that had been begun is lost with them
+                self.lost += math.ceil((piece.missing + self._unframed) / per_frame)
+            self._now_s = max(self._now_s + (piece.missing or 0) / rate, piece.clock - self._origin)
+            self._unframed = 0.0
+            framer.restart(self._now_s)
+        blocks = framer.push(piece.samples)
+        self._now_s += count / rate
+        self._unframed += count - per_frame * sum(map(len, blocks))
+        self._note(*piece.notes)
+        return [replace(block, notes=piece.notes) for block in blocks] if piece.notes else blocks
+
+    def _tune(self, tuning: tuple[float | None, float | None]) -> Framer:
+        """Cut frames anew for this sample rate and carrier."""
+        sample_rate, carrier = self._tuning = tuning
+        framer = Framer(self._settings, resolve_array(self._settings, carrier=carrier), sample_rate)
+        framer.restart(number=self._framer.number if self._framer else 0)
+        self._framer, self.frame_seconds = framer, framer.frame_seconds
+        self._note(*framer.notes, *[DC_NOTE] * framer.removes_dc)
+        return framer
+
+    def _note(self, *notes: str) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
+
+
+def open_stream(url: str, settings: Settings) -> LiveSource:
+    """A source for kraken://HOST:PORT, zmq://HOST:PORT or zmq+pull://HOST:PORT. It returns without connecting."""
+    return LiveSource(url, settings)
