@@ -1,0 +1,1 @@
+"""The live window. It draws and steers; the numbers come from the pipeline."""

@@ -1,0 +1,152 @@
+"""What the menus do with files: open, save, export, record and calibrate."""
+
+import functools
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QBuffer, QSettings
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from doa_sbl.files.atomic import replacing
+from doa_sbl.files.settings_file import load_settings, save_settings
+from doa_sbl.gui.panels.dialogs import CalibrationDialog, OpenDialog, UrlDialog
+from doa_sbl.gui.running.calibrating import Reference, calibrate_now
+from doa_sbl.gui.running.job import Job
+from doa_sbl.gui.running.recorder import FORMATS
+from doa_sbl.gui.running.session import Notice, Session
+from doa_sbl.model.errors import InputError
+from doa_sbl.model.settings import Settings
+
+# What describes one capture, and would mislead with the next.
+_OF_ONE_CAPTURE = ("variable", "axes", "iq", "channel_offset", "channel_bandwidth")
+_SETTINGS_FILES = "Settings (*.json)"
+
+
+def save_picture(widget: QWidget, path: str | Path) -> str:
+    if Path(path).suffix.lower() != ".png":
+        raise InputError(f"Cannot save a picture as {path}. End the name with .png.")
+    png = QBuffer()
+    widget.grab().save(png, "PNG")
+    with replacing(path) as file:
+        file.write(png.data().data())
+    return f"Saved the picture as {path}."
+
+
+class Commands:
+    def __init__(self, window: QWidget, session: Session, memory: QSettings) -> None:
+        self._window, self._session, self._memory = window, session, memory
+        self._reference: Reference | None = None
+
+    def open(self, capture: str) -> None:
+        """Open a file or URL with the settings in use, less those that belonged to the capture before."""
+        job, settings = self._session.job, self._session.settings
+        if job and job.capture != capture:
+            stale = (*_OF_ONE_CAPTURE, *(() if job.capture else ("snapshots",)))
+            settings = replace(settings, **{name: getattr(Settings(), name) for name in stale})
+        self._session.open(capture, settings)
+
+    def choose_capture(self) -> None:
+        if path := self._ask_to_open("Open a recording", "All files (*)"):
+            self.open(path)
+
+    def choose_url(self) -> None:
+        def connect(url: str) -> None:
+            self._memory.setValue("url", url)
+            self.open(url)
+
+        UrlDialog(self._window, str(self._memory.value("url", "")), connect).open()
+
+    def ask_how_to_open(self, notice: Notice) -> None:
+        if notice.attempt:
+            capture, tried = notice.attempt
+            then = functools.partial(self._session.open, capture)
+            OpenDialog(self._window, notice.text, notice.error, tried, then).open()
+
+    def simulate(self, array: str | None = None) -> None:
+        self._session.open(None, Settings(array=array))
+
+    def load_settings(self) -> None:
+        if path := self._ask_to_open("Load settings", _SETTINGS_FILES):
+            self._session.request(lambda: self._session.apply(load_settings(path)))
+
+    def save_settings(self) -> None:
+        def save(path: str) -> str:
+            save_settings(self._session.settings, path)
+            return f"Saved the settings as {path}. doa-sbl estimate takes them with --settings."
+
+        self._save_with(save, "Save settings", "settings.json", _SETTINGS_FILES)
+
+    def export_detections(self) -> None:
+        self._save_with(lambda path: self._job.detections.export(path), "Export", "detections.csv", "CSV (*.csv)")
+
+    def export_picture(self, plots: QWidget) -> None:
+        if path := self._ask_to_save("Export the picture", "directions.png", "PNG (*.png)"):
+            try:
+                self._session.notices.append(Notice(save_picture(plots, path)))
+            except (InputError, OSError) as error:
+                self._session.notices.append(Notice(str(error), error))
+
+    def toggle_recording(self) -> None:
+        recorder = self._session.recorder
+        if recorder.path:
+            self._session.request(recorder.stop)
+        else:
+            self._save_with(lambda path: recorder.start(path, self._job), "Record to", "recording.sigmf-meta", FORMATS)
+
+    def calibrate(self) -> None:
+        def start(reference: Reference) -> None:
+            self._reference = reference
+            self.calibrate_again()
+
+        picture = self._session.picture
+        unit = "m" if picture and picture.radar else (picture and picture.array.unit) or "wavelengths"
+        last = self._reference or Reference(str(self._folder / "calibrated-array.json"))
+        CalibrationDialog(self._window, last, unit, start).open()
+
+    def calibrate_again(self) -> None:
+        """With the same source and file as before, for a receiver whose phases change at every start."""
+        if reference := self._reference:
+            self._session.request(lambda: calibrate_now(self._session, self._job, reference))
+        else:
+            self.calibrate()
+
+    @property
+    def _job(self) -> Job:
+        if self._session.job is None:
+            raise InputError("Nothing is running. Open a recording, connect to a receiver, or simulate.")
+        return self._session.job
+
+    @property
+    def _folder(self) -> Path:
+        folder = Path(str(self._memory.value("folder", ".")))
+        return folder.resolve() if folder.is_dir() else Path.cwd()
+
+    def _save_with(self, save: Any, title: str, name: str, kinds: str) -> None:
+        def run() -> str | None:
+            job = self._session.job
+            inputs = (job.capture, job.settings.array, job.settings.radar_config) if job else ()
+            if any(Path(path).resolve() == Path(used).resolve() for used in inputs if used):
+                raise InputError(f"{path} is being read. Give the output another name.")
+            return save(path)
+
+        if path := self._ask_to_save(title, name, kinds):
+            self._session.request(run)
+
+    def _ask_to_open(self, title: str, kinds: str) -> str:
+        return self._remember(QFileDialog.getOpenFileName(self._window, title, str(self._folder), kinds)[0])
+
+    def _ask_to_save(self, title: str, name: str, kinds: str) -> str:
+        path, kind = QFileDialog.getSaveFileName(self._window, title, str(self._folder / name), kinds)
+        if path and not Path(path).suffix:
+            path += (kind or kinds).partition("(*")[2].partition(")")[0]
+            if Path(path).exists():  # the dialog has not asked about this name
+                error = InputError(f"{path} exists. To replace it, give its name in full.")
+                self._session.notices.append(Notice(str(error), error))
+                return ""
+        return self._remember(path)
+
+    def _remember(self, path: str) -> str:
+        if path:
+            self._memory.setValue("folder", str(Path(path).parent))
+        return path

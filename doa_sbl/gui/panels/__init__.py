@@ -1,0 +1,1 @@
+"""The controls, tables and dialogs around the plots."""

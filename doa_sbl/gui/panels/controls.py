@@ -1,0 +1,53 @@
+"""The settings and the simulator, beside the plots."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QScrollArea, QTabWidget, QVBoxLayout, QWidget
+
+from doa_sbl.estimation.methods import FINDERS
+from doa_sbl.gui.panels.scene_panel import ScenePanel
+from doa_sbl.gui.panels.settings_form import FIELDS, SettingsForm
+from doa_sbl.gui.panels.widgets import choice_box
+from doa_sbl.model.settings import Settings
+from doa_sbl.model.settings.radar import RadarSettings
+from doa_sbl.sources.simulator import Stage
+
+_MAIN = ("array", "method", "n_sources", "false_alarm", "azimuth", "elevation", "snapshots")
+_RADAR = tuple(RadarSettings.__dataclass_fields__)
+_NOTHING = "nothing"
+
+
+class Controls(QTabWidget):
+    """Every field of `Settings` has an editor on one of the tabs."""
+
+    compare_chosen = Signal(object)  # a method, or None
+
+    def __init__(self, stage: Stage) -> None:
+        super().__init__()
+        others = [name for name in FIELDS if name not in _MAIN + _RADAR]
+        self.forms = main, more, radar = SettingsForm(_MAIN), SettingsForm(others), SettingsForm(_RADAR)
+        self.editors = main.editors | more.editors | radar.editors
+        self.compare = choice_box([_NOTHING, *FINDERS], "A second method, drawn over the first for the frames shown.")
+        self.compare.textActivated.connect(lambda text: self.compare_chosen.emit(None if text == _NOTHING else text))
+        main.rows.insertRow(2, "Compare with", self.compare)
+        self.scene = ScenePanel(stage)
+        for title, parts in {"Main": (main, self.scene), "More": (more,), "Radar": (radar,)}.items():
+            self.addTab(_scrolling(*parts), title)
+        self.setMinimumWidth(20 * self.fontMetrics().height() - 20)
+
+    def show_settings(self, settings: Settings, compare: str | None) -> None:
+        for form in self.forms:
+            form.show_settings(settings)
+        self.compare.setCurrentText(compare or _NOTHING)
+
+
+def _scrolling(*parts: QWidget) -> QScrollArea:
+    page = QWidget()
+    layout = QVBoxLayout(page)
+    layout.setContentsMargins(2, 2, 2, 2)
+    for part in parts:
+        layout.addWidget(part)
+    layout.addStretch()
+    area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
+    area.setWidget(page)
+    return area

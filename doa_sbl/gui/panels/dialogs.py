@@ -1,0 +1,115 @@
+"""The questions that opening and calibrating ask. They do not block: the plots run on behind them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
+
+from doa_sbl.gui.panels.settings_form import FIELDS, SettingsForm
+from doa_sbl.gui.panels.widgets import form_layout, number_box, plain_label, row, tool_button
+from doa_sbl.gui.running.calibrating import Reference
+from doa_sbl.model.errors import InputError, OpenQuestionError
+from doa_sbl.model.settings import Settings
+
+_READING = ("array", "unit", "frequency", "speed", "variable", "axes", "sample_rate", "snapshots", "radar_config")
+
+
+class _Dialog(QDialog):
+    def __init__(self, parent: QWidget, title: str, text: str, body: QWidget, verb: str) -> None:
+        super().__init__(parent, windowTitle=title, minimumWidth=500)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.message = plain_label(text, wraps=True)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.ok = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons.accepted.connect(self._confirm)
+        buttons.rejected.connect(self.reject)
+        layout = QVBoxLayout(self)
+        for part in (self.message, body, buttons):
+            layout.addWidget(part)
+
+    def act(self) -> None:
+        """Carry out what was asked. An `InputError` keeps the dialog open."""
+        raise NotImplementedError
+
+    def _confirm(self) -> None:
+        try:
+            self.act()
+        except InputError as error:
+            self.message.setText(str(error))
+        else:
+            self.accept()
+
+
+class OpenDialog(_Dialog):
+    """Asks for the setting that a capture leaves open, first, and offers the others that say how it is read."""
+
+    def __init__(
+        self, parent: QWidget, text: str, error: Exception | None, tried: Settings, then: Callable[[Settings], None]
+    ) -> None:
+        asked = {}
+        if isinstance(error, OpenQuestionError) and error.setting in FIELDS:
+            asked = {error.setting: error.choices}
+        changed = [name for name, field in FIELDS.items() if getattr(tried, name) != field.default]
+        self.form = SettingsForm(dict.fromkeys([*asked, *_READING, *changed]), asked)
+        super().__init__(parent, "How should this be read?", text, self.form, "Open")
+        self._tried, self._then = tried, then
+        self.form.show_settings(tried)
+        for name in asked:
+            self.form.ask(name)
+
+    def act(self) -> None:
+        self._then(replace(self._tried, **self.form.values()))
+
+
+class UrlDialog(_Dialog):
+    def __init__(self, parent: QWidget, last: str, then: Callable[[str], None]) -> None:
+        self.url = QLineEdit(last, placeholderText="kraken://HOST:5000")
+        text = "The address of a KrakenSDR server, as kraken://HOST:PORT, or of a GNU Radio sink, as zmq://HOST:PORT."
+        super().__init__(parent, "Connect to a receiver", text, self.url, "Connect")
+        self._then = then
+
+    def act(self) -> None:
+        if "://" not in self.url.text():
+            raise InputError("Write the address with its kind, as kraken://HOST:PORT or zmq://HOST:PORT.")
+        self._then(self.url.text().strip())
+
+
+class CalibrationDialog(_Dialog):
+    """Asks where the reference source is, and where to keep the calibrated array."""
+
+    def __init__(self, parent: QWidget, last: Reference, unit: str, then: Callable[[Reference], None]) -> None:
+        body = QWidget()
+        self.azimuth = number_box(-180, 180, "Where the source is, from +x toward +y.", suffix="°", decimals=2)
+        self.elevation = number_box(-90, 90, "Its angle above the xy-plane.", suffix="°", decimals=2)
+        self.distance = number_box(0, 1e6, "From the array's centre.", suffix=f" {unit}", decimals=3)
+        self.distance.setSpecialValueText("far away")
+        self.path = QLineEdit(last.path, toolTip="The array file, which holds the calibration.")
+        rows = form_layout(body)
+        for label, box, value in (
+            ("Azimuth", self.azimuth, last.azimuth),
+            ("Elevation", self.elevation, last.elevation),
+            ("Distance", self.distance, last.distance or 0),
+        ):
+            box.setValue(value)
+            rows.addRow(label, box)
+        rows.addRow("Save as", row(self.path, tool_button("…", "Choose the file.", self._browse)))
+        text = (
+            "Put one source at a known place, with nothing else on the air. The last second of frames gives each "
+            "channel's gain, phase and noise, in place of any earlier calibration."
+        )
+        super().__init__(parent, "Calibrate", text, body, "Calibrate")
+        self._then, self._agreed = then, last.path if last.is_saved else ""
+
+    def act(self) -> None:
+        path = self.path.text().strip()
+        if path != self._agreed and Path(path).exists():
+            self._agreed = path
+            raise InputError(f"{path} exists. Press Calibrate again to replace it, or choose another name.")
+        self._then(Reference(path, self.azimuth.value(), self.elevation.value(), self.distance.value() or None, True))
+
+    def _browse(self) -> None:
+        if path := QFileDialog.getSaveFileName(self, "Save the array as", self.path.text(), "Array files (*.json)")[0]:
+            self._agreed = path
+            self.path.setText(path)

@@ -1,0 +1,160 @@
+"""Editors for fields of `Settings`, made from their types and help texts."""
+
+import dataclasses
+import re
+import typing
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLineEdit, QWidget
+
+from arrays.boards import BOARDS
+from doa_sbl.estimation.methods import FINDERS
+from doa_sbl.gui.panels.widgets import choice_box, form_layout, row, tool_button
+from doa_sbl.model.errors import InputError
+from doa_sbl.model.settings import Settings
+from doa_sbl.model.settings.option import Range
+
+FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
+_LABELS = {"n_sources": "Sources", "azimuth": "Azimuth (°)", "elevation": "Elevation (°)", "iq_order": "IQ order"}
+_UNITS = {"HZ": "Hz", "M/S": "m/s", "DEGREES": "°", "M": "m", "DB": "dB"}
+_BLANKS = {
+    "array": "the source's own",
+    "n_sources": "counted",
+    "azimuth": "all, or -60:60",
+    "elevation": "auto, or 0:90",
+    "unit": "wavelengths",
+}
+_LAYOUTS = ("ula:8", "ula:16", "ula:32", "uca:5:0.4", "uca:12:0.9", "ura:4x4", "ura:8x8", "coprime:3x5", "nested:3x3")
+_SUGGESTIONS: dict[str, Sequence[str]] = {"array": (*_LAYOUTS, *BOARDS), "unit": ("m", "cm", "mm")}
+
+
+def label_of(name: str) -> str:
+    unit = _UNITS.get(FIELDS[name].metadata["metavar"])
+    return _LABELS.get(name) or name.replace("_", " ").capitalize() + (f" ({unit})" if unit else "")
+
+
+def as_text(value: Any) -> str:
+    """A setting as it is typed on the command line."""
+    if isinstance(value, tuple):
+        is_range = len(value) == 2 and isinstance(value[0], float)
+        return ":".join(dict.fromkeys(map(as_text, value))) if is_range else ",".join(map(as_text, value))
+    return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def from_text(name: str, text: str) -> Any:
+    """The value of a setting. An empty text gives its default."""
+    kind, text = _kind(name), text.strip()
+    if not text:
+        return FIELDS[name].default
+    try:
+        if kind == Range:
+            low, _, high = text.partition(":")
+            return float(low), float(high or low)
+        if typing.get_origin(kind) is tuple:
+            return tuple(map(typing.get_args(kind)[0], re.split(r"[,;\s]+", text.strip(",; "))))
+        return kind(text) if kind in (int, float) else text
+    except ValueError:
+        raise InputError(f"{label_of(name)} cannot be {text!r}. {FIELDS[name].metadata['help']}") from None
+
+
+def _kind(name: str) -> Any:
+    kinds = typing.get_args(FIELDS[name].type)
+    return kinds[0] if type(None) in kinds else FIELDS[name].type
+
+
+class SettingsForm(QWidget):
+    """One row a setting. `choices` are offered for the settings that it names."""
+
+    changed = Signal(str, object)
+    refused = Signal(str)
+
+    def __init__(self, names: Iterable[str], choices: Mapping[str, Sequence[str]] | None = None) -> None:
+        super().__init__()
+        self.rows: QFormLayout = form_layout(self)
+        self.editors: dict[str, QCheckBox | QComboBox | QLineEdit] = {}
+        self._shown: dict[str, Any] = {}
+        for name in names:
+            self._add(name, (choices or {}).get(name) or _SUGGESTIONS.get(name, ()))
+
+    def show_settings(self, settings: Settings) -> None:
+        for name, editor in self.editors.items():
+            value = getattr(settings, name)
+            if isinstance(editor, QCheckBox):
+                editor.setChecked(value)
+            elif isinstance(editor, QComboBox):
+                editor.setCurrentIndex(editor.findText(as_text(value)))
+                editor.setCurrentText(as_text(value))
+            elif not editor.isModified():  # or the user is typing
+                editor.setText(as_text(value))
+            self._shown[name] = value if isinstance(value, bool) else as_text(value)
+
+    def ask(self, name: str) -> None:
+        """Point the user at this setting."""
+        editor = self.editors[name]
+        label = self.rows.labelForField(editor) or self.rows.labelForField(editor.parentWidget() or editor) or editor
+        label.setStyleSheet("font-weight: bold")
+        for typed in (editor, *editor.findChildren(QLineEdit)):
+            typed.setProperty("placeholderText", "needed")
+        editor.setFocus()
+
+    def values(self) -> dict[str, Any]:
+        """The settings as they are typed. Raises `InputError` for one that cannot be read."""
+        return {name: self._value(name) for name in self.editors}
+
+    def _add(self, name: str, choices: Sequence[str]) -> None:
+        kind, metadata = _kind(name), FIELDS[name].metadata
+        editor: QCheckBox | QComboBox | QLineEdit
+        if kind is bool:
+            editor = QCheckBox(label_of(name))
+            editor.clicked.connect(lambda: self._commit(name))
+        elif name == "method" or typing.get_origin(kind) is typing.Literal:
+            editor = choice_box(typing.get_args(kind) or FINDERS)
+            editor.activated.connect(lambda: self._commit(name))
+        else:
+            editor = typed = QLineEdit()
+            if choices:
+                editor = choice_box(choices)
+                editor.setLineEdit(typed)
+                editor.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+                editor.setCompleter(None)  # type: ignore[arg-type]
+                editor.activated.connect(lambda: self._commit(name))
+            typed.setPlaceholderText(_BLANKS.get(name, "none" if FIELDS[name].default == () else "auto"))
+            typed.editingFinished.connect(lambda: self._commit(name))
+        editor.setToolTip(metadata["help"])
+        self.editors[name] = editor
+        if kind is bool:
+            self.rows.addRow(editor)
+        elif name == "array" or metadata["metavar"] == "FILE":
+            browse = tool_button("…", "Choose a file.", lambda: self._browse(name))
+            self.rows.addRow(label_of(name), row(editor, browse))
+        else:
+            self.rows.addRow(label_of(name), editor)
+
+    def _browse(self, name: str) -> None:
+        path, _ = QFileDialog.getOpenFileName(self, label_of(name))
+        if path:
+            editor = self.editors[name]
+            (editor.setCurrentText if isinstance(editor, QComboBox) else editor.setText)(path)
+            self._commit(name)
+
+    def _typed(self, name: str) -> Any:
+        editor = self.editors[name]
+        if isinstance(editor, QCheckBox):
+            return editor.isChecked()
+        return editor.currentText() if isinstance(editor, QComboBox) else editor.text()
+
+    def _value(self, name: str) -> Any:
+        typed = self._typed(name)
+        return typed if isinstance(typed, bool) else from_text(name, typed)
+
+    def _commit(self, name: str) -> None:
+        if isinstance(editor := self.editors[name], QLineEdit):
+            editor.setModified(False)
+        if self._typed(name) != self._shown.get(name):
+            self._shown[name] = self._typed(name)
+            try:
+                self.changed.emit(name, self._value(name))
+            except InputError as error:
+                self.refused.emit(str(error))

@@ -1,0 +1,55 @@
+"""The status line."""
+
+import math
+import time
+from collections import deque
+
+from PySide6.QtWidgets import QSizePolicy, QStatusBar
+
+from doa_sbl.gui.panels.widgets import plain_label
+from doa_sbl.gui.running.session import Session
+from doa_sbl.gui.theme import LIGHT
+
+_ALARM_SECONDS = 2.0
+
+
+class Status(QStatusBar):
+    """The counts turn to the alarm colour while frames are being skipped, lost or failing."""
+
+    def __init__(self) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self.theme = LIGHT
+        self.activity, self.counts, self.rates = plain_label(), plain_label(), plain_label()
+        self.activity.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.counts.setToolTip("Solved, skipped, failed and waiting frames add up to those received.")
+        self.rates.setToolTip("The solver's time for one frame, and redraws a second.")
+        self.addWidget(self.activity, 1)
+        for label in (self.counts, self.rates):
+            label.setContentsMargins(8, 0, 8, 0)
+            self.addPermanentWidget(label)
+        self._redraws: deque[float] = deque(maxlen=500)
+        self._missed, self._missed_at = 0, -math.inf
+        self._pointed = ""
+
+    def count_redraw(self) -> None:
+        self._redraws.append(time.monotonic())
+
+    def point(self, text: str) -> None:
+        """Show the coordinates under the mouse."""
+        self._pointed = text
+        self.activity.setText(text)
+
+    def show_session(self, session: Session) -> None:
+        self.activity.setText(self._pointed or session.activity)
+        counts, solve_seconds = session.counts, session.runner.solve_seconds
+        now, missed = time.monotonic(), counts.skipped + counts.failed + counts.lost
+        if missed > self._missed:
+            self._missed_at = now
+        self._missed = missed
+        style = f"color: {self.theme.alarm}" if now - self._missed_at < _ALARM_SECONDS else ""
+        if style != self.counts.styleSheet():
+            self.counts.setStyleSheet(style)
+        self.counts.setText(str(counts))
+        solve = f"{solve_seconds * 1e6:.0f} µs" if solve_seconds < 1e-3 else f"{solve_seconds * 1e3:.1f} ms"
+        rate = sum(now - moment < 1 for moment in self._redraws)
+        self.rates.setText(f"solve {'-' if math.isnan(solve_seconds) else solve}, display {rate}/s")

@@ -1,0 +1,127 @@
+"""All that the window draws of one frame. It is made on the solver's thread, and never changes."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrays.sensor_array import SensorArray
+from doa_sbl.gui.running.feed import Delivery
+from doa_sbl.gui.running.health import Channels
+from doa_sbl.gui.running.job import Job
+from doa_sbl.gui.running.radar_map import Cell, RadarMap, RadarMapper
+from doa_sbl.gui.running.spectrum import Ceiling, Reals, Spectrum
+from doa_sbl.model.errors import InputError
+from doa_sbl.model.frames import Block
+from doa_sbl.model.results import Results, decibels
+from doa_sbl.model.settings import Settings
+
+Solve = Callable[[Block, Settings, int | None], Results]
+_SLOW_SECONDS = 0.12  # between readings of the channels and the band
+
+
+@dataclass(frozen=True)
+class Viewing:
+    """Choices that change the picture, and no result."""
+
+    compare: str | None = None  # a second method
+    history_seconds: float = 10.0
+    cell: Cell | None = None  # that was clicked on a radar's map
+
+
+class History(NamedTuple):
+    image: NDArray[np.uint8]
+    depth: float  # from its top to its bottom
+    unit: str
+
+
+class Band(NamedTuple):
+    offsets_hz: Reals
+    power_db: Reals
+    top_db: float
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    frame: int
+    arrived: float  # on `time.monotonic`
+    array: SensorArray
+    spectrum: Spectrum
+    compared: Spectrum | None
+    top_db: float
+    truth: Reals | None  # (K, 2)
+    rows: dict[str, NDArray[Any]]  # the frame's result columns
+    history: History
+    channels: Channels
+    band: Band | None
+    radar: RadarMap | None
+    heading: float | None
+    notes: tuple[str, ...]
+
+
+class PictureMaker:
+    """Makes the pictures of one capture, and keeps their scales steady."""
+
+    def __init__(self, solve: Solve) -> None:
+        self._solve, self._mapper = solve, RadarMapper()
+        self._ceiling, self._level_ceiling, self._band_ceiling = Ceiling(), Ceiling(), Ceiling()
+        self._slow: tuple[Channels, Band | None] | None = None
+        self._slow_job: Job | None = None
+        self._slow_at = -math.inf
+
+    def make(self, job: Job, delivery: Delivery, results: Results, viewing: Viewing) -> Picture | None:
+        """Of the last frame that was solved, if any."""
+        block = delivery.block
+        index = next((i for i in reversed(range(len(block))) if block.first + i not in results.failed), None)
+        if index is None:
+            return None
+        notes = [*results.notes, *dict.fromkeys(f"A frame failed. {cause}" for cause in results.failed.values())]
+        estimate, radar = results.estimates[index], None
+        if block.kind == "radar":
+            radar = self._mapper.map(estimate, viewing.cell)
+            estimate = estimate.cell(*radar.cell)
+        spectrum, compared = Spectrum.of(estimate, job.settings.method), None
+        if viewing.compare:
+            try:
+                other = self._solve(block.part(index, index + 1), replace(job.settings, method=viewing.compare), 1)
+                found = other.estimates[0]
+                compared = Spectrum.of(found.cell(*radar.cell) if radar else found, viewing.compare)
+            except InputError as error:
+                notes.append(f"Cannot compare with {viewing.compare}: {error}")
+        top_db = self._ceiling.follow(spectrum.peak_db)
+        scale, unit = job.feed.time_scale
+        job.waterfall.set_beam(spectrum, top_db, viewing.history_seconds, scale)
+        history = History(job.waterfall.image.copy(), viewing.history_seconds * scale, unit)
+        frame, truth = block.first + index, block[index].truth
+        rows = _rows(results, frame, spectrum, is_radar=radar is not None)
+        channels, band = self._read_slowly(job, estimate)
+        return Picture(
+            *(frame, delivery.arrived, block.array, spectrum, compared, top_db, truth, rows, history, channels, band),
+            *(radar, job.settings.heading, tuple(notes)),
+        )
+
+    def _read_slowly(self, job: Job, estimate: Any) -> tuple[Channels, Band | None]:
+        now = time.monotonic()
+        if self._slow is None or job is not self._slow_job or now - self._slow_at > _SLOW_SECONDS or job.feed.is_paused:
+            band = None
+            if (measured := getattr(job.feed.source, "band_power", None)) is not None:
+                power_db = decibels(measured[1])
+                band = Band(measured[0], power_db, self._band_ceiling.follow(power_db.max()))
+            self._slow = Channels.of(job.recent.blocks, estimate.dead_channels, self._level_ceiling), band
+            self._slow_job, self._slow_at = job, now
+        return self._slow
+
+
+def _rows(results: Results, frame: int, spectrum: Spectrum, *, is_radar: bool) -> dict[str, NDArray[Any]]:
+    """A frame's columns, less an elevation that is fixed, and with each source's first twin if any has one."""
+    chosen = results.columns["frame"] == frame
+    rows = {name: column[chosen] for name, column in results.columns.items()}
+    if len(spectrum.elevations) == 1:
+        del rows["elevation_deg"]
+    if not is_radar and any(map(len, spectrum.twins)):
+        rows["twin"] = np.array([twins[0, spectrum.axis] if len(twins) else np.nan for twins in spectrum.twins])
+    return rows

@@ -1,0 +1,86 @@
+"""The thread that solves."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+
+from doa_sbl.gui.running.feed import PATIENCE_SECONDS, Delivery
+from doa_sbl.gui.running.job import Job
+from doa_sbl.gui.running.ledger import Ledger
+from doa_sbl.gui.running.picture import Picture, PictureMaker, Solve, Viewing
+from doa_sbl.model.frames import Block
+from doa_sbl.model.results import Results
+
+_CALL_SECONDS = 0.015  # one call of the solver takes about this long at most, unless one frame takes longer
+_MOST_FRAMES = 1 << 14
+_STALE_SECONDS = 0.04  # while frames wait, they come before a picture that is younger than this
+
+
+class Runner:
+    """Solves whatever `job` feeds it, and leaves the newest picture for the window to collect."""
+
+    def __init__(self, solve: Solve, on_error: Callable[[Job, Exception], None]) -> None:
+        self.job: Job | None = None
+        self.viewing = Viewing()
+        self.pictured: tuple[Ledger | None, Picture | None] = (None, None)  # with the ledger of its capture
+        self.solve_seconds = math.nan  # a frame, smoothed
+        self._solve, self._on_error = solve, on_error
+        self._maker = PictureMaker(solve)
+        self._latest: tuple[Job, Delivery, Results] | None = None
+        self._made: tuple[object, Viewing, float] = (None, self.viewing, 0.0)
+        self._most = 1
+        self._is_stopped = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="doa-sbl solver", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._is_stopped.set()
+        self._thread.join()
+
+    def _run(self) -> None:
+        before = None
+        while not self._is_stopped.is_set():
+            if (job := self.job) is None:
+                self._is_stopped.wait(PATIENCE_SECONDS)
+                continue
+            if job is not before:
+                if before is None or before.ledger is not job.ledger:
+                    self._maker, self._latest = PictureMaker(self._solve), None
+                before, self._most, self.solve_seconds = job, 1, math.nan
+            try:
+                self._step(job)
+            except Exception as error:
+                self._on_error(job, error)
+
+    def _step(self, job: Job) -> None:
+        delivery = job.feed.take(self._most)
+        if delivery is None:
+            self._make_picture()
+            return
+        results = self._timed_solve(job, delivery.block)
+        job.recent.add(delivery)
+        job.detections.add(delivery.block, results)
+        self._latest = job, delivery, results
+        job.waterfall.advance(delivery.block, results, delivery.seconds)
+        if not job.feed.is_behind or time.monotonic() - self._made[2] > _STALE_SECONDS:
+            self._make_picture()
+
+    def _timed_solve(self, job: Job, block: Block) -> Results:
+        failed, start = len(block), time.perf_counter()
+        try:
+            results = self._solve(block, job.settings, 1)  # one worker, so that a core is left for the window
+            failed = len(results.failed)
+        finally:
+            job.ledger.add(solved=len(block) - failed, failed=failed)
+        each = (time.perf_counter() - start) / len(block)
+        self.solve_seconds = each if math.isnan(self.solve_seconds) else 0.9 * self.solve_seconds + 0.1 * each
+        self._most = max(min(int(_CALL_SECONDS / each), 4 * self._most, _MOST_FRAMES), 1)
+        return results
+
+    def _make_picture(self) -> None:
+        latest, viewing = self._latest, self.viewing
+        if latest is not None and (latest is not self._made[0] or viewing is not self._made[1]):
+            self._made = latest, viewing, time.monotonic()
+            if picture := self._maker.make(*latest, viewing):
+                self.pictured = latest[0].ledger, picture

@@ -1,0 +1,218 @@
+"""Everything that the window can ask for, done off its thread. What fails leaves the last good state running."""
+
+import dataclasses
+import functools
+import traceback
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from arrays.boards import BOARDS
+from doa_sbl.gui.running.detections import Detections
+from doa_sbl.gui.running.feed import Feed
+from doa_sbl.gui.running.job import Job
+from doa_sbl.gui.running.ledger import Counts, Ledger
+from doa_sbl.gui.running.live_feed import LiveFeed
+from doa_sbl.gui.running.picture import Picture, Solve
+from doa_sbl.gui.running.playback import Playback
+from doa_sbl.gui.running.recorder import Recorder
+from doa_sbl.gui.running.runner import Runner
+from doa_sbl.gui.running.waterfall import Waterfall
+from doa_sbl.model.errors import CaptureError, InputError
+from doa_sbl.model.frames import Block
+from doa_sbl.model.settings import Settings
+from doa_sbl.pipeline.process import process
+from doa_sbl.sources import radar
+from doa_sbl.sources.opening import open_source
+from doa_sbl.sources.simulator import Simulator, Stage
+from doa_sbl.sources.source import Source
+
+# Settings that no source reads, so that changing them need not open it again.
+_SOLVER_ONLY = {"method", "n_sources", "false_alarm", "noise_variance", "grid", "refine"}
+_VIEW = {"azimuth", "elevation"}  # read by the simulator alone
+
+
+class Notice(NamedTuple):
+    """Something to tell the user. If a capture would not open, `attempt` holds it and the settings that were tried."""
+
+    text: str
+    error: Exception | None = None
+    attempt: tuple[str, Settings] | None = None
+
+
+class Session:
+    """Requests return at once and are carried out in order. Their outcome appears in `job` and `notices`."""
+
+    def __init__(self, stage: Stage | None = None, solve: Solve = process) -> None:
+        self.stage = stage or Stage()
+        self._radar_stage: Stage | None = None
+        self.notices: deque[Notice] = deque(maxlen=20)
+        self.recorder = Recorder(self._report)
+        self.runner = Runner(solve, self._on_failure)
+        self._solve = solve
+        self._requests = ThreadPoolExecutor(1, "doa-sbl requests")
+        self._last_request: Future[None] | None = None
+        self._idle_settings = Settings()
+        self._fallback: Job | None = None  # what ran before a stream that could not be tried first
+        self._is_closed = False
+
+    @property
+    def job(self) -> Job | None:
+        return self.runner.job
+
+    @property
+    def settings(self) -> Settings:
+        return self.job.settings if self.job else self._idle_settings
+
+    @property
+    def counts(self) -> Counts:
+        return self.job.ledger.counts if self.job else Counts()
+
+    @property
+    def is_busy(self) -> bool:
+        return self._last_request is not None and not self._last_request.done()
+
+    @property
+    def picture(self) -> Picture | None:
+        """The newest of the capture that runs."""
+        job, (owner, picture) = self.job, self.runner.pictured
+        return picture if job and owner is job.ledger else None
+
+    @property
+    def activity(self) -> str:
+        """What is going on, in a few words."""
+        if self.is_busy:
+            return "Working… (the first run compiles)"
+        if self.recorder.path:
+            return f"Recording: {self.recorder.frames} frames"
+        if self.job is None:
+            return "Open a recording, connect or simulate."
+        return getattr(self.job.feed.source, "state", "")
+
+    def open(self, capture: str | None, settings: Settings) -> None:
+        """Start on a file, a URL, or for None the simulator."""
+        attempt = None if capture is None else (capture, settings)
+        self.request(functools.partial(self._start, capture, settings, is_new=True), attempt)
+
+    def change(self, **values: Any) -> None:
+        """Change settings, and go on with the same capture."""
+        self.request(lambda: self.apply(replace(self.settings, **values)))
+
+    def view(self, **values: Any) -> None:
+        """Change fields of `Viewing`."""
+        self.runner.viewing = replace(self.runner.viewing, **values)
+
+    def compare(self, method: str | None) -> None:
+        """Draw a second method's sources too."""
+
+        def start() -> None:
+            if method and self.job and (blocks := self.job.recent.blocks):
+                self._try(blocks[-1], replace(self.settings, method=method))
+            self.view(compare=method)
+
+        self.request(start)
+
+    def request(self, work: Callable[[], str | None], attempt: tuple[str, Settings] | None = None) -> None:
+        """Do `work` after earlier requests, and pass on its message or its error."""
+
+        def run() -> None:
+            try:
+                if message := work():
+                    self.notices.append(Notice(message))
+            except Exception as error:
+                self._report(error, attempt)
+
+        if not self._is_closed:
+            self._last_request = self._requests.submit(run)
+
+    def apply(self, settings: Settings, *, reopen: bool = False) -> None:
+        """Within a request: switch to these settings, or raise and leave all as it is."""
+        if (job := self.job) is None:
+            self._idle_settings = settings
+            return
+        changed = {name for name, value in dataclasses.asdict(settings).items() if value != getattr(job.settings, name)}
+        blocks = job.recent.blocks
+        if reopen or not blocks or changed - _SOLVER_ONLY - (_VIEW if job.capture else set()):
+            self._start(job.capture, settings, is_new=False)
+        elif changed:
+            self._try(blocks[-1], settings)
+            self.runner.job = replace(job, settings=settings, detections=Detections(job.feed.source.name))
+            if isinstance(job.feed, Playback) and not job.feed.is_playing:
+                job.feed.step(0)
+
+    def close(self) -> None:
+        """Finish the requests and any recording, and end every thread."""
+        self._is_closed = True
+        self._requests.shutdown()
+        if self.job:
+            self.job.feed.close()
+        self.runner.stop()
+        try:
+            if message := self.recorder.stop():
+                self.notices.append(Notice(message))
+        except Exception as error:
+            self._report(error)
+
+    def _start(self, capture: str | None, settings: Settings, *, is_new: bool) -> None:
+        source = self._simulate(settings) if capture is None else open_source(capture, settings)
+        is_stream = capture is not None and source.n_frames is None
+        try:
+            if not is_stream:
+                self._try(next(source.blocks(0, 1), None), settings)
+        except Exception:
+            source.close()
+            raise
+        old = self.job
+        if old:
+            old.feed.close()
+        if message := self.recorder.stop():
+            self.notices.append(Notice(message))
+        ledger, waterfall = (Ledger(), Waterfall()) if is_new or not old else (old.ledger, old.waterfall)
+        feed = self._feed(source, ledger, None if is_new or not old else old.feed)
+        if not is_stream or not old or old.recent.blocks:
+            self._fallback = old if is_stream else None
+        self.runner.job = Job(capture, settings, feed, ledger, Detections(source.name), waterfall)
+
+    def _simulate(self, settings: Settings) -> Simulator:
+        """A radar for a board, for a radar's configuration, and for the file that its calibration was saved in."""
+        name = (settings.array or "").strip()
+        source = self.job and self.job.feed.source
+        was_radar = isinstance(source, Simulator) and source.stage is self._radar_stage
+        if not (settings.radar_config or name.lower() in BOARDS or (was_radar and Path(name).is_file())):
+            return Simulator(settings, self.stage)
+        self._radar_stage = self._radar_stage or Stage(radar.RADAR_SCRIPT)
+        return radar.RadarSimulator(settings, self._radar_stage)
+
+    def _feed(self, source: Source, ledger: Ledger, before: Feed | None) -> Feed:
+        if source.n_frames is None:
+            return LiveFeed(source, ledger, self.recorder.write)
+        playback = Playback(source, ledger, self.recorder.write)
+        if isinstance(before, Playback):
+            playback.follow(before)
+        return playback
+
+    def _try(self, block: Block | None, settings: Settings) -> None:
+        """Solve one frame. This finds what is wrong with the settings, and compiles while the old ones still run."""
+        if block is None:
+            raise CaptureError("The capture holds no whole frame. Choose a shorter frame, or another file.")
+        self._solve(block.part(0, 1), settings, 1)
+
+    def _on_failure(self, job: Job, error: Exception) -> None:
+        """A stream shows what is wrong only with its first frames. Then go back to what ran before."""
+        fallback, self._fallback = self._fallback, None
+        if fallback and job.capture and not job.recent.blocks:
+            self._report(error, (job.capture, job.settings))
+            is_new = fallback.capture != job.capture
+            self.request(functools.partial(self._start, fallback.capture, fallback.settings, is_new=is_new))
+        else:
+            self._report(error)
+
+    def _report(self, error: Exception, attempt: tuple[str, Settings] | None = None) -> None:
+        text = str(error)
+        if not isinstance(error, InputError | OSError):
+            text = f"Unexpected {type(error).__name__}: {error}"
+            traceback.print_exception(error)
+        self.notices.append(Notice(f"{attempt[0]}: {text}" if attempt else text, error, attempt))

@@ -1,0 +1,86 @@
+"""The light and the dark look."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from PySide6.QtGui import QColor, QPalette, QPen
+
+from doa_sbl.gui.running.waterfall import DETECTION
+
+
+@dataclass(frozen=True)
+class Theme:
+    window: str
+    plot: str
+    text: str
+    faint: str  # axes and hints
+    grid: str
+    beam: str
+    beam_fill: str
+    source: str
+    other: str  # the method that is compared
+    truth: str
+    alarm: str
+    ramp: tuple[str, ...]  # from weak to strong
+
+    @cached_property
+    def shades(self) -> list[int]:
+        """The colour table of images: the ramp, then the colour of a detection."""
+        stops = np.array([QColor(name).getRgb() for name in self.ramp], float)
+        places = np.linspace(0, len(stops) - 1, DETECTION)
+        colours = np.array([np.interp(places, range(len(stops)), part) for part in stops.T], int).T
+        return [*(QColor(*colour).rgb() for colour in colours.tolist()), QColor(self.source).rgb()]
+
+    def palette(self) -> QPalette:
+        role, palette = QPalette.ColorRole, QPalette(QColor(self.window).lighter(103), QColor(self.window))
+        for name, roles in {
+            self.text: (role.WindowText, role.Text, role.ButtonText, role.ToolTipText),
+            self.plot: (role.Base, role.ToolTipBase, role.HighlightedText),
+            self.window: (role.AlternateBase,),
+            self.faint: (role.PlaceholderText,),
+            self.beam: (role.Highlight, role.Link, role.Accent),
+        }.items():
+            for each in roles:
+                palette.setColor(each, QColor(name))
+        for each in (role.WindowText, role.Text, role.ButtonText):
+            palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(self.faint))
+        return palette
+
+
+def pen(colour: str, width: float = 1.0, dashes: tuple[float, ...] = ()) -> QPen:
+    """Curves keep to width 1, which Qt draws many times faster than any other."""
+    made = QPen(QColor(colour), width)
+    if dashes:
+        made.setDashPattern(dashes)
+    return made
+
+
+LIGHT = Theme(
+    window="#f1f3f5",
+    plot="#ffffff",
+    text="#1c2128",
+    faint="#636c76",
+    grid="#e3e7eb",
+    beam="#2563a8",
+    beam_fill="#dde9f6",
+    source="#d9480f",
+    other="#8338c9",
+    truth="#14833b",
+    alarm="#c0182b",
+    ramp=("#ffffff", "#eaf2fa", "#c3daf0", "#86b3de", "#3a78b8"),
+)
+DARK = Theme(
+    window="#262b33",
+    plot="#14181e",
+    text="#e6eaef",
+    faint="#98a2ae",
+    grid="#2b323c",
+    beam="#62a9f0",
+    beam_fill="#1a2c40",
+    source="#ffb02e",
+    other="#d79bff",
+    truth="#52d689",
+    alarm="#ff7b7b",
+    ramp=("#14181e", "#152338", "#1a3c63", "#26639c", "#59a5e6"),
+)
