@@ -18,7 +18,8 @@ from doa_sbl.model.errors import CaptureError, OpenQuestionError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
 from doa_sbl.sources.channel import DC_LEAST
-from doa_sbl.sources.framing import DC_NOTE, MAX_FRAME_VALUES, Framer, check_framing
+from doa_sbl.sources.frame_plan import MAX_FRAME_VALUES, check_framing
+from doa_sbl.sources.framing import DC_NOTE, Framer
 from doa_sbl.sources.geometry import resolve_array
 from doa_sbl.sources.layout import check_axes, choose_segments, find_series
 from doa_sbl.sources.series import Series

@@ -1,6 +1,5 @@
 """Records blocks as SigMF, with all that a replay needs."""
 
-import math
 import tarfile
 from pathlib import Path
 from typing import Any
@@ -73,10 +72,12 @@ class Writer(CaptureWriter):
         description = self._captures[-1][FRAMES]
         if block.time_s is None:
             return True
-        elapsed = float(block.time_s[0]) - description["start_s"]
-        if self._in_capture == 1 and elapsed > 0:
-            description["frame_seconds"] = elapsed
-        return math.isclose(elapsed, self._in_capture * (description["frame_seconds"] or 0), abs_tol=1e-7)
+        elapsed = block.time_s - description["start_s"]
+        step = description["frame_seconds"] or max(float(elapsed[0]), 0)
+        if not step or not np.allclose(elapsed, step * (self._in_capture + np.arange(len(block))), 1e-9, 1e-3 * step):
+            return False
+        description["frame_seconds"] = step
+        return True
 
     def _capture(self, block: Block) -> dict[str, Any]:
         if len(self._captures) + 2 > MAX_SEGMENTS:

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from doa_sbl.files.table import parse_table, read_table
+from doa_sbl.model.errors import InputError
+
+VALUES = [[0, 0.5, -1.25], [2, 1500.5, 3]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,z\n0,0.5,-1.25\n2,1500.5,3\n",
+        "x;y;z\r\n0;0,5;-1,25\r\n2;1.500,5;3\r\n",
+        'x,y,z\n"0","0,5","-1,25"\n"2","1500,5","3"',
+        'x,y,z\n0,0.5,-1.25\n2,"1,500.5",3',
+        "x\ty\tz\r0\t0.5\t\u22121.25\r2\t1500.5\t3\r",
+        "x   y  z\n0  0,5   -1,25\n 2 1500,5 3",
+        "# x y z\n0 5e-1 -1.25\n2 1.5005D3 3 # last",
+        "Positions, 2024\nsep=;\n;;\nx;y;z;\n\n0;0.5;-1.25;\n;;\n2;1500.5;3;\nMeasured with a ruler",
+        "| x | y | z |\n|---|---|---|\n| 0 | 0.5 | -1.25 |\n| 2 | 1500.5 | 3 |",
+        ",x,y,z\n,0,0.5,-1.25\n,x,y,z\n,2,1500.5,3",
+        "% from MATLAB\nx, y, z\n0, 0.5, -1.25;\n2, 1500.5, 3;",
+    ],
+)
+def test_forms_of_one_table(text):
+    table = parse_table(text)
+    assert table.header == ["x", "y", "z"]
+    assert table.numbers().tolist() == VALUES
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(tmp_path, encoding):
+    (tmp_path / "t.csv").write_text("Maße\nx,y,z\n0,0.5,-1.25\n2,1500.5,3\n", encoding)
+    assert read_table(tmp_path / "t.csv").numbers().tolist() == VALUES
+
+
+@pytest.mark.parametrize(
+    "text", ["1+2i,-3-0.5i", " (1+2j)  (-3+-0.5j)", "1.0 + 2.0i   -3.0 - 0.5i", "1+2i;-3-0,5i", "1 + 2*i\t-3 - .5*i"]
+)
+def test_complex_cells(text):
+    assert parse_table(text).numbers(kind=complex).tolist() == [[1 + 2j, -3 - 0.5j]]
+
+
+def test_units_labels_and_one_column():
+    table = parse_table("name,x,y\n,mm,mm\nleft,0,1\nright,0,2")
+    assert table.header == ["name", "x (mm)", "y (mm)"]
+    assert not table.is_numeric(0)
+    assert parse_table("y\n0,0\n0,5\n1,0").numbers().tolist() == [[0], [0.5], [1]]
+    assert parse_table("0,0\n0,5\n1,0").numbers().tolist() == [[0, 0], [0, 5], [1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,y,z\n1,oops,3\n4,5,6\n7,8,9", "Line 2: 'oops'"),
+        ("x,y,z\n1,2,3\n4,5,6\n7,8", "Line 4: a value is missing"),
+        ("1,2\n3,4\n5,6,7", "Line 3 has 3 cells"),
+        ("1;2,500\n3;4", "decimal mark or part thousands"),
+        ("1;2,5\n3;4.25", "Line 2.*decimal comma"),
+        ("1,2\n#N/A,4\n5,6", "Line 2"),
+        ("only words", "no table of numbers"),
+        ("1\0", "not text"),
+    ],
+)
+def test_faults_are_named(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_table(text).numbers()
+
+
+def test_size_limit(tmp_path):
+    (tmp_path / "t.csv").write_text("1,2\n" * 100)
+    with pytest.raises(InputError, match="at most"):
+        read_table(tmp_path / "t.csv", max_bytes=100)
+
+
+@given(
+    st.lists(st.lists(st.floats(allow_nan=False), min_size=3, max_size=3), min_size=1, max_size=5),
+    st.sampled_from([",", ";", "\t", " ", ", "]),
+)
+def test_numbers_survive(rows, separator):
+    text = "\n".join(separator.join(map(repr, row)) for row in rows)
+    np.testing.assert_array_equal(parse_table(text).numbers(), rows)
+
+
+@settings(max_examples=400)
+@given(st.text('012.,;|\t \n\r"#-+eijx()m', max_size=40))
+def test_any_text_gives_a_table_or_a_message(text):
+    try:
+        table = parse_table(text)
+        assert {len(row) for row in table.rows} == {table.width} != {0}
+        assert len(table.header) in (0, table.width)
+        table.numbers(kind=complex)
+    except InputError:
+        pass
