@@ -16,7 +16,7 @@ from doa_sbl.solvers.dictionary.linear import linear_estimator
 from doa_sbl.solvers.dictionary.noise import estimate_noise
 from doa_sbl.solvers.dictionary.rule import Regression, Rule, compress
 
-_QUIETEST = 1e-10  # the least noise variance, over the data's mean square, that double precision can work with
+_QUIETEST = 1e-8  # the least noise variance, over the data's mean square, that double precision can work with
 _RANGE = 1e-70, 1e70  # of the largest magnitude in A and in Y, so that variances neither overflow nor vanish
 
 
@@ -167,6 +167,6 @@ def _iterate(rule: Rule, max_iter: int, tolerance: float) -> tuple[list[float], 
     for _ in range(max_iter):
         change = rule.advance(tolerance)
         history.append(rule.objective())
-        if change < tolerance:
-            return history, True
+        if not change >= tolerance:
+            return history, change < tolerance
     return history, False

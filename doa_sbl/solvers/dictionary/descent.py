@@ -11,13 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.compiled import inlined, routine
-from doa_sbl.solvers.dictionary.model import Model, border, new_model, rebuild, release, variances_of
+from doa_sbl.solvers.dictionary.model import SLIGHT, Model, border, new_model, rebuild, release, take, variances_of
 from doa_sbl.solvers.dictionary.rule import Regression, Rule
-from doa_sbl.solvers.posterior import set_gain, take_active
+from doa_sbl.solvers.posterior import Posterior, set_gain
 from doa_sbl.solvers.rules import best_gain
 
 SWEEPS = 40  # of the active atoms in one iteration: about the cost of trying the pruned ones
-_SPANNED = 1e-12  # an atom with less of its energy outside the active ones' span is lost in rounding
+_WIDE = 1e4  # a posterior variance this large makes rounding errors grow within a few sweeps
+_SPANNED = 1e-10  # an atom with less of its energy outside the active ones' span is lost in rounding
+_LEAST_SHARE = 1e-9  # t s of an active atom, below which its s is lost in rounding
 
 
 class CoordinateRule(Rule):
@@ -33,10 +35,13 @@ class CoordinateRule(Rule):
 
     def roomy_model(self) -> Model:
         """The model, with places for one atom to enter and another to be tried."""
-        old = self.model
-        if old.posterior.count + 2 > len(old.members):
-            self.model = new_model(old.atoms.T, old.data.T, self.problem.snapshots, self.variances(), old.updates)
+        if self.model.posterior.count + 2 > len(self.model.members):
+            self.restart(self.variances())
         return self.model
+
+    def restart(self, variances: NDArray[np.float64]) -> None:
+        problem = self.problem
+        self.model = new_model(problem.atoms, self.fitted_data(), problem.snapshots, variances, self.updates())
 
     def variances(self) -> NDArray[np.float64]:
         return variances_of(self.model)
@@ -72,13 +77,16 @@ def descend(model: Model, own: Any, step: Any, notify: Any, sweeps: int, toleran
         border(model, atom)
         largest = _update(model, own, step, notify)
     for _ in range(sweeps):
-        change = 0.0
+        change = widest = 0.0
         for place in range(posterior.count - 1, -1, -1):  # backwards, since the last atom fills a freed place
-            take_active(posterior, place)
+            take(model, model.members[place])
+            widest = max(widest, posterior.t)
             change = max(change, _update(model, own, step, notify))
         largest = max(largest, change)
         if change < max(tolerance, 0.01 * largest if atom >= 0 else 0.0):
             break
+        if widest > _WIDE:
+            rebuild(model)
     rebuild(model)
     return largest
 
@@ -95,7 +103,7 @@ def _most_promising(model: Model, own: Any, step: Any, try_all: bool, tolerance:
             if posterior.s > _SPANNED * model.energies[atom]:
                 t, gain = step(model, own)
                 model.updates += 1
-                if t * posterior.s > 2 * tolerance:
+                if t * posterior.s > 2 * max(tolerance, _LEAST_SHARE):
                     promise[atom] = gain
             release(model, posterior.atom)
             if promise[atom] > most:
@@ -109,11 +117,24 @@ def _update(model: Model, own: Any, step: Any, notify: Any) -> float:
     posterior = model.posterior
     t = step(model, own)[0]
     model.updates += 1
-    if not t * posterior.s > _SPANNED:
+    if not t * posterior.s > _LEAST_SHARE:
         t = 0.0
     change = abs(t - posterior.t) * posterior.s / (1.01 - min(t, posterior.t) * posterior.s)
     notify(model, own, t)
     set_gain(posterior, t)
     if t == 0:
         release(model, posterior.atom)
+    elif t * posterior.s < SLIGHT:
+        _rewrite_row(posterior)
     return change
+
+
+@inlined
+def _rewrite_row(posterior: Posterior) -> None:
+    """A small t that was reached by subtraction has too few digits left to divide by."""
+    i, t = posterior.atom, posterior.t
+    for k in range(posterior.count):
+        posterior.inverse[k, i] = t * posterior.coupling[k]
+        posterior.inverse[i, k] = posterior.inverse[k, i].conjugate()
+    for r in range(posterior.columns):
+        posterior.mean[i, r] = t * posterior.q[r]

@@ -10,9 +10,10 @@ from arrays.compiled import inlined, kernel, routine
 from arrays.structs import Complex1, Complex2, Indices, Real1, Struct, zeros
 from doa_sbl.model.errors import InputError
 from doa_sbl.solvers.algebra import copy, dot, energy, invert, power, subtract
-from doa_sbl.solvers.posterior import Posterior, new_posterior
+from doa_sbl.solvers.posterior import Posterior, new_posterior, take_active
 
 MAX_ACTIVE = 1024
+SLIGHT = 1e-2  # a share t s below which 1 / t - ridge has lost too many digits to give s
 _JITTER = 1e-14  # of an atom's energy, so that equal atoms which are not shrunk still have an inverse
 
 
@@ -25,7 +26,7 @@ class Model(Struct):
     places: Indices  # (N,) the reverse; -1 for a pruned atom
     promise: Real1  # (N,) by how much each pruned atom would have lowered the objective, when last tried
     overlap: Complex1  # (K,) work space
-    u: Complex1  # (M,) work space; after `border`, the u of that atom
+    u: Complex1  # (M,) work space; after `project`, the u of the atom in hand
     log_determinant: float = 0.0  # of A^H A + diag(ridge), at the last rebuild
     updates: int = 0
 
@@ -102,21 +103,48 @@ def rebuild(model: Model) -> None:
 @routine
 def border(model: Model, atom: int) -> None:
     """Take a pruned atom in hand, in a new last place with t = 0."""
-    posterior, atoms, members, overlap, u = model.posterior, model.atoms, model.members, model.overlap, model.u
+    posterior, atoms, members, overlap = model.posterior, model.atoms, model.members, model.overlap
     last, inverse, coupling = posterior.count, posterior.inverse, posterior.coupling
     for k in range(last):
         overlap[k] = dot(atoms[atom], atoms[members[k]])
-    copy(atoms[atom], u)
-    s = 0.0  # as a sum of squares, which keeps its digits when the active atoms nearly span this one
     for k in range(last):
-        explained = dot(overlap[:last], inverse[k, :last])
-        subtract(u, explained, atoms[members[k]])
-        s += posterior.ridge[k] * power(explained)
-        coupling[k], inverse[k, last], inverse[last, k] = -explained, 0.0, 0.0
-    for r in range(posterior.columns):
-        posterior.q[r], posterior.mean[last, r] = dot(u, model.data[r]), 0.0
+        coupling[k], inverse[k, last], inverse[last, k] = -dot(overlap[:last], inverse[k, :last]), 0.0, 0.0
     coupling[last], inverse[last, last], members[last], model.places[atom] = 1.0, 0.0, atom, last
-    posterior.count, posterior.atom, posterior.s, posterior.t = last + 1, last, s + energy(u), 0.0
+    posterior.count, posterior.atom, posterior.t = last + 1, last, 0.0
+    project(model)
+    for r in range(posterior.columns):
+        posterior.q[r], posterior.mean[last, r] = dot(model.u, model.data[r]), 0.0
+
+
+@routine
+def project(model: Model) -> None:
+    """Work out u for the atom in hand, and s as a sum of squares, which keeps its digits where a difference does not."""
+    posterior, atoms, members, u = model.posterior, model.atoms, model.members, model.u
+    copy(atoms[members[posterior.atom]], u)
+    s = 0.0
+    for k in range(posterior.count):
+        if k != posterior.atom:
+            subtract(u, -posterior.coupling[k], atoms[members[k]])
+            s += posterior.ridge[k] * power(posterior.coupling[k])
+    posterior.s = s + energy(u)
+
+
+@inlined
+def take(model: Model, atom: int) -> None:
+    """Take any atom in hand. A pruned one must then be released or given a t."""
+    posterior = model.posterior
+    if model.places[atom] < 0:
+        border(model, atom)
+    else:
+        take_active(posterior, model.places[atom])
+        if posterior.t * posterior.s < SLIGHT:
+            project(model)
+
+
+@inlined
+def kept_share(posterior: Posterior) -> float:
+    """1 - t s of the atom in hand, so that a^H C^-1 a is this times s."""
+    return posterior.t * posterior.ridge[posterior.atom] if posterior.t > 0 else 1.0
 
 
 @routine

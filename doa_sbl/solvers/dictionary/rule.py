@@ -46,7 +46,10 @@ class Rule(ABC):
 
     @abstractmethod
     def advance(self, tolerance: float) -> float:
-        """Do one iteration. Returns its largest relative change, which is below `tolerance` at a stationary point."""
+        """Do one iteration. Returns its largest relative change, which is below `tolerance` at a stationary point.
+
+        NaN says that the rule can go no further.
+        """
 
     @abstractmethod
     def objective(self) -> float:
