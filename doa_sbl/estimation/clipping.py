@@ -23,10 +23,10 @@ def clipped_channels(frames: NDArray[Any]) -> list[int]:
 
 
 def clipping_notes(channels: list[int]) -> list[str]:
-    return [
-        f"Channel {channel} (counted from 0) clips, which bends directions. Lower the gain, or leave it out."
-        for channel in channels
-    ]
+    """In the words of the capture readers, so that a channel which both find is named once."""
+    from doa_sbl.files.captures.contents import clipping_note
+
+    return [clipping_note(channel) for channel in channels]
 
 
 def _piled_up(samples: NDArray[Any]) -> list[int]:

@@ -9,6 +9,7 @@ from arrays.ambiguity import ABOVE_BELOW, FRONT_BACK, GRATING, find_twins, twin_
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.results import decibels
 
+AMBIGUOUS = "Ambiguous:"
 _AMBIGUITIES = {
     FRONT_BACK: "front and back look alike to this array, so a source has a twin at its mirror image",
     ABOVE_BELOW: "above and below look alike to this array, so a source has a twin at its mirror image",
@@ -27,7 +28,7 @@ def notes(task: Task, directions: NDArray[np.float64], dead: NDArray[np.intp], u
     found = dead_notes([channel for channel in dead if channel not in task.array.left_out])
     kinds = twin_finder(task.array, task.azimuth, task.elevation).kinds(directions) if len(directions) else set()
     found += [
-        f"Ambiguous: {cause}. Narrow the field of view to rule it out; `twins` (--twins) gives its direction."
+        f"{AMBIGUOUS} {cause}. Narrow the field of view to rule it out; `twins` (--twins) gives its direction."
         for kind, cause in _AMBIGUITIES.items()
         if kind in kinds
     ]
@@ -54,7 +55,7 @@ def table(estimate: Any) -> str:
         columns["elevation (deg)"] = _with_errors(estimate.elevation, estimate.elevation_std)
     columns["power (dB)"] = [f"{value:z.1f}" for value in decibels(estimate.power)]
     columns["SNR (dB)"] = [f"{value:z.1f}" for value in estimate.snr_db]
-    if any(note.startswith("Ambiguous") for note in estimate.notes):
+    if any(note.startswith(AMBIGUOUS) for note in estimate.notes):
         columns["twins (deg)"] = [listed_twins(twins) for twins in estimate.twins]
     cells = [[title, *values] for title, values in columns.items()]
     padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in cells]

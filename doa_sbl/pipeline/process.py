@@ -2,7 +2,16 @@
 
 import pkgutil
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from arrays.ambiguity import find_twins
+from arrays.sensor_array import compass_bearing
+from doa_sbl.estimation.clipping import clipped_channels, clipping_notes
+from doa_sbl.estimation.remarks import AMBIGUOUS, listed_twins
+from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Results
 from doa_sbl.model.settings import Settings
@@ -14,9 +23,59 @@ _CHAINS = {
     "wideband": "doa_sbl.pipeline.wideband:process_wideband",
     "radar": "doa_sbl.pipeline.radar:process_radar",
 }
+_NAMED_SOURCES = 8
 
 
 def process(block: Block, settings: Settings, workers: int | None = None) -> Results:
     """Estimate every frame of `block` on `workers` threads, by default one a core."""
     results: Results = pkgutil.resolve_name(_CHAINS[block.kind])(block, settings, workers)
-    return replace(results, notes=block.notes + results.notes)
+    notes = dict.fromkeys((*block.notes, *_array_notes(block), *results.notes, *_first_twins(block, results, settings)))
+    return replace(results, columns=results.columns | _added_columns(block, results, settings), notes=tuple(notes))
+
+
+def _array_notes(block: Block) -> list[str]:
+    """The calibration in use, and the channels that clip."""
+    array, notes = block.array, []
+    if array.calibration is not None:
+        notes.append(f"Used calibration {array.calibration.id}" + (f" of {array.origin}." if array.origin else "."))
+    if block.kind != "covariance" and len(block):
+        frames = block.data[0][:, block.chirp.channel_order] if block.kind == "radar" else block.data
+        if clipped := [channel for channel in clipped_channels(frames) if channel not in array.left_out]:
+            notes += clipping_notes(clipped)
+    return notes
+
+
+def _first_twins(block: Block, results: Results, settings: Settings) -> list[str]:
+    """The twins of a capture's first frame in words. For every frame they would be a flood, so columns give those."""
+    if block.first or not any(note.startswith(AMBIGUOUS) for note in results.notes):
+        return []
+    sources = _directions(results)[results.columns["frame"] == 0][:_NAMED_SOURCES]
+    twins = find_twins(block.array, sources, settings.azimuth, settings.elevation) if block.kind != "wideband" else []
+    return [
+        f"In frame 0, the source at {listed_twins(source[None])} degrees looks the same as {listed_twins(others)}."
+        for source, others in zip(sources, twins, strict=False)
+        if len(others)
+    ]
+
+
+def _added_columns(block: Block, results: Results, settings: Settings) -> dict[str, NDArray[Any]]:
+    columns: dict[str, NDArray[Any]] = {}
+    azimuth = results.columns["azimuth_deg"]
+    if settings.heading is not None:
+        columns["bearing_deg"] = compass_bearing(azimuth, settings.heading)
+    if settings.twins:
+        if block.kind == "wideband":
+            raise InputError("Twins are found at one frequency, and these frames are wideband. Leave --twins out.")
+        nearest = np.full((len(azimuth), 2), np.nan)
+        for row, twins in enumerate(
+            find_twins(block.array, _directions(results), settings.azimuth, settings.elevation)
+        ):
+            nearest[row] = twins[0] if len(twins) else np.nan
+        columns["twin_azimuth_deg"], columns["twin_elevation_deg"] = nearest.T
+    if block.array.calibration is not None:
+        columns["calibration_id"] = np.full(len(azimuth), block.array.calibration.id)
+    return columns
+
+
+def _directions(results: Results) -> NDArray[np.float64]:
+    return np.stack([results.columns["azimuth_deg"], results.columns["elevation_deg"]], axis=1)

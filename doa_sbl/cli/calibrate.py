@@ -1,0 +1,92 @@
+"""`doa-sbl calibrate`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from doa_sbl.cli.options import with_settings
+from doa_sbl.model.errors import CaptureError, InputError
+from doa_sbl.model.settings import Settings
+from doa_sbl.model.settings.array import ArraySettings
+from doa_sbl.model.settings.capture import CaptureSettings
+from doa_sbl.model.settings.radar import RadarSettings
+from doa_sbl.model.settings.stream import StreamSettings
+
+
+@click.command("calibrate")
+@click.argument("capture", required=False)
+@click.option("--out", required=True, metavar="FILE.json", help="The array file to write; use it as --array.")
+@click.option("--azimuth", type=float, help="Of the source, as the array sees it, in degrees. 0 by default.")
+@click.option("--elevation", type=float, default=0.0, help="Of the source, in degrees.")
+@click.option("--range", "range_m", type=float, metavar="M", help="Of the reflector in a raw radar capture.")
+@click.option("--sweep", metavar="TABLE.csv", help="In place of CAPTURE: a table with the columns file and angle.")
+@click.option(
+    "--logged",
+    type=click.Choice(["source", "turntable"], case_sensitive=False),
+    help="Which angle the sweep lists. Turning the array by +10 degrees puts the source at -10.",
+)
+@click.option("--plot", metavar="FILE.png", help="Save the gains and phases, and a sweep's bearing errors.")
+@with_settings(ArraySettings, CaptureSettings, RadarSettings, StreamSettings)
+def command(
+    capture: str | None,
+    settings: Settings,
+    out: str,
+    azimuth: float | None,
+    elevation: float,
+    range_m: float | None,
+    sweep: str | None,
+    logged: str | None,
+    plot: str | None,
+) -> None:
+    """Find channel gains, phases and noise levels from a capture or stream of one known source.
+
+    A turntable sweep also gives the mutual coupling. --distance is that of the known source.
+    """
+    from doa_sbl.files.array_files import save_array
+    from doa_sbl.pipeline.calibrate import calibrate_captures
+
+    if Path(out).suffix.lower() != ".json":
+        raise InputError(f"A calibration is saved as JSON. End {out} with .json.")
+    if settings.radar_config and settings.distance is not None:
+        raise InputError("For a raw radar capture, give the reflector's --range in m, not a --distance.")
+    if range_m is not None and not settings.radar_config:
+        raise InputError("--range is for raw radar captures. Give --radar-config too, or the source's --distance.")
+    captures, azimuths, elevations = _references(capture, azimuth, elevation, sweep, logged)
+    inputs = {Path(name).resolve() for name in (*captures, sweep, settings.radar_config) if name}
+    if inputs & {Path(name).resolve() for name in (out, plot) if name}:
+        raise InputError("An output would overwrite an input. Give it another name.")
+    distance = settings.distance if range_m is None else range_m
+    try:
+        report = calibrate_captures(captures, replace(settings, distance=None), azimuths, elevations, distance)
+    except CaptureError as error:
+        raise click.ClickException(str(error)) from None
+    click.echo(report)
+    if plot:
+        report.plot(plot)
+    save_array(report.array, out)
+    click.echo(f"Saved {out}. Give it as --array from now on.", err=True)
+
+
+def _references(
+    capture: str | None, azimuth: float | None, elevation: float, sweep: str | None, logged: str | None
+) -> tuple[list[Any], Any, Any]:
+    """The captures, and the source's azimuth and elevation in each."""
+    from doa_sbl.files.sweep import read_sweep
+
+    if (capture is None) == (sweep is None):
+        raise InputError("Give either one capture, or --sweep with a table of files and angles.")
+    if sweep is None:
+        if logged:
+            raise InputError("--logged describes a sweep. For one capture, give the source's --azimuth.")
+        return [capture], azimuth or 0.0, elevation
+    if logged is None or azimuth is not None:
+        raise InputError(
+            "A sweep takes its angles from the table, and a mirrored one can fit perfectly. Say which was logged, "
+            "with no --azimuth: --logged source, or --logged turntable (turning the array by +10 degrees puts the "
+            "source at -10)."
+        )
+    table = read_sweep(sweep)
+    angles = table.angles if logged == "source" else -table.angles
+    return table.files, angles, elevation if table.elevations is None else table.elevations

@@ -1,0 +1,76 @@
+"""Finds an array's channel gains, noise levels and coupling from captures of known sources."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from arrays.sensor_array import SensorArray
+from doa_sbl.estimation.calibration.reference import Reference, examine
+from doa_sbl.estimation.calibration.report import CalibrationReport, check_count, fit_references
+from doa_sbl.estimation.inputs import as_numbers, shape_error
+from doa_sbl.model.errors import CaptureError, InputError
+
+__all__ = ["CalibrationReport", "calibrate", "calibration_report"]
+
+
+def calibrate(
+    data: ArrayLike | Sequence[ArrayLike],
+    array: SensorArray,
+    azimuth: ArrayLike = 0,
+    elevation: ArrayLike = 0,
+    distance: float | None = None,
+    *,
+    turntable: ArrayLike | None = None,
+) -> SensorArray:
+    """The calibrated array, from raw data of one known source. The result replaces any earlier calibration.
+
+    Args:
+        data: one capture, (M,) or (M, L); or for a sweep, which also gives the coupling, a list with one an angle.
+        azimuth, elevation: of the source as the array sees it, in degrees; for a sweep, lists.
+        distance: of the source from the array's centre, in the array's unit. Far away by default.
+        turntable: in place of `azimuth`, how far the array was turned. Turning it by +10 puts the source at -10.
+    """
+    return calibration_report(data, array, azimuth, elevation, distance, turntable=turntable).array
+
+
+def calibration_report(
+    data: ArrayLike | Sequence[ArrayLike],
+    array: SensorArray,
+    azimuth: ArrayLike = 0,
+    elevation: ArrayLike = 0,
+    distance: float | None = None,
+    *,
+    turntable: ArrayLike | None = None,
+) -> CalibrationReport:
+    """As `calibrate`, with the array in a report of how well it fits, which prints and plots itself."""
+    if not isinstance(array, SensorArray):
+        raise InputError(f"The array must be a SensorArray, not {type(array).__name__}. Pass it after the data.")
+    if turntable is not None and np.any(azimuth):
+        raise InputError("Give the source's azimuth or the turntable's angle, not both.")
+    azimuth = azimuth if turntable is None else -as_numbers(turntable).astype(float)
+    if np.ndim(azimuth) == np.ndim(elevation) == 0:
+        return fit_references([_examine(data, array)], array, azimuth, elevation, distance)
+    captures: Any = data if isinstance(data, Sequence) else np.atleast_1d(as_numbers(data))
+    count = max(np.size(azimuth), np.size(elevation))
+    if count == 1 < len(captures):
+        captures = [data]
+    if len(captures) != count:
+        raise InputError(f"There are {count} angles but {len(captures)} captures. Give a list with one for each angle.")
+    check_count(count)
+    references = []
+    for number, capture in enumerate(captures):
+        try:
+            references.append(_examine(capture, array))
+        except CaptureError as error:
+            raise CaptureError(f"Capture {number} (from 0): {error}") from None
+    return fit_references(references, array, azimuth, elevation, distance)
+
+
+def _examine(data: Any, array: SensorArray) -> Reference:
+    samples: NDArray[Any] = as_numbers(data)
+    if not (0 < samples.ndim < 3 and len(samples) == len(array) and samples.size):
+        error = shape_error(samples.shape, len(array), many=False)
+        raise InputError(str(error).replace("Use estimate_many for several frames", "For a sweep, list its angles"))
+    return examine(samples.reshape(len(array), -1), array.left_out)

@@ -1,0 +1,101 @@
+"""Calibration from frames of any source. The command line and the window both pass through here."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from arrays.sensor_array import SensorArray
+from doa_sbl.estimation.calibration.reference import Reference, examine
+from doa_sbl.estimation.calibration.report import CalibrationReport, check_count, fit_references
+from doa_sbl.estimation.inputs import covariance_columns
+from doa_sbl.model.errors import CaptureError, InputError
+from doa_sbl.model.frames import Block
+from doa_sbl.model.settings import Settings
+from doa_sbl.sources.opening import open_source
+
+# Reading stops at either. That many give the gains to a hundredth of one snapshot's error.
+_ENOUGH_SNAPSHOTS, _ENOUGH_VALUES = 1 << 14, 1 << 21
+
+
+def calibrate_blocks(
+    blocks: Iterable[Block],
+    settings: Settings,
+    azimuth: float = 0,
+    elevation: float = 0,
+    distance: float | None = None,
+) -> CalibrationReport:
+    """Calibrate the blocks' array from their first frames, which hold one source at these angles in degrees.
+
+    `distance` is in the array's unit; for radar frames it is the reflector's range in m, and must be given.
+    """
+    reference, array, focus = _examine(blocks, settings, distance)
+    return fit_references([reference], array, azimuth, elevation, focus)
+
+
+def calibrate_captures(
+    captures: Sequence[str | Path], settings: Settings, azimuth: ArrayLike, elevation: ArrayLike, distance: float | None
+) -> CalibrationReport:
+    """As `calibrate_blocks`, from files or streams. Each angle is one number for all captures, or one for each."""
+    check_count(len(captures))
+    references, arrays, notes = [], [], {}
+    for capture in captures:
+        try:
+            with open_source(capture, settings) as source:
+                reference, array, focus = _examine(source.blocks(), settings, distance)
+        except CaptureError as error:
+            raise CaptureError(f"{capture}: {error}") from None
+        references.append(reference)
+        arrays.append(array)
+        notes |= dict.fromkeys(source.notes)
+        if len(array) != len(arrays[0]) or not np.isclose(array.carrier or 0, arrays[0].carrier or 0, rtol=1e-3):
+            raise CaptureError(f"{capture} has other channels or another carrier than {captures[0]}. Leave it out.")
+    report = fit_references(references, arrays[0], azimuth, elevation, focus)
+    return replace(report, notes=(*notes, *report.notes))
+
+
+def _examine(
+    blocks: Iterable[Block], settings: Settings, distance: float | None
+) -> tuple[Reference, SensorArray, float | None]:
+    """The source in the first blocks, their array, and the distance in its unit."""
+    taken: list[Block] = []
+    pieces, values = [], 0
+    for block in blocks:
+        if taken and (block.array.carrier, len(block.array)) != (taken[0].array.carrier, len(taken[0].array)):
+            break  # the receiver was retuned
+        block = block.part(0, max(_ENOUGH_VALUES // block.data[0].size, 1))
+        taken.append(block)
+        pieces.append(_snapshots(block, settings, distance))
+        values += block.data.size
+        if values >= _ENOUGH_VALUES or sum(piece.shape[1] for piece in pieces) >= _ENOUGH_SNAPSHOTS:
+            break
+    if not taken:
+        raise CaptureError("No frame came, so there is nothing to calibrate from. Check the source.")
+    first = taken[0]
+    count = sum(len(block) * (block.n_snapshots or 0) for block in taken) if first.kind == "covariance" else None
+    if first.kind == "radar" and distance is not None:
+        from doa_sbl.sources.radar.mounting import unit_metres
+
+        distance /= unit_metres(first.chirp, first.array)
+    return examine(np.hstack(pieces), first.array.left_out, count), first.array, distance
+
+
+def _snapshots(block: Block, settings: Settings, distance: float | None) -> NDArray[Any]:
+    """(M, L) all that a block holds of the source."""
+    if block.kind == "wideband":
+        raise InputError(
+            "A calibration holds at one frequency, and these frames are wideband. "
+            "Calibrate from complex samples of one narrow channel."
+        )
+    if block.kind == "radar":
+        from doa_sbl.sources.radar import reflector_snapshots
+
+        if distance is None:
+            raise InputError("A radar is calibrated on a reflector. Give its range in m (--range).")
+        return reflector_snapshots(block, settings, distance)
+    is_covariance = block.kind == "covariance"
+    frames = covariance_columns(block.data, len(block.array), block.n_snapshots or 0) if is_covariance else block.data
+    return frames.swapaxes(0, 1).reshape(len(block.array), -1)
