@@ -1,5 +1,6 @@
 """TI mmWave .cfg files: the commands that set up a radar's chirps and its ADC."""
 
+import functools
 import json
 import math
 from dataclasses import dataclass
@@ -59,6 +60,7 @@ def load_config(path: str | Path) -> RadarConfig:
         raise InputError(f"Cannot use the radar configuration {path}. {error}") from None
 
 
+@functools.lru_cache(maxsize=8)
 def parse_config(text: str) -> RadarConfig:
     """The chirps and ADC format that the text of a .cfg file sets."""
     commands = _commands(text)

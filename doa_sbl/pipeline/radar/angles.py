@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.view import field_of_view
 from doa_sbl.estimation.estimate import Estimate
+from doa_sbl.estimation.task import Task
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.settings import Settings
+from doa_sbl.pipeline.narrowband import estimator_options
 from doa_sbl.pipeline.radar.focus import Focus, Indices
 
 # No cell follows the array's model more closely than this share of its amplitude, however strong it is: a target
@@ -18,6 +19,7 @@ from doa_sbl.pipeline.radar.focus import Focus, Indices
 MODEL_ERROR = 0.04
 _CLEARLY = 6.0  # log likelihood by which a wrap must fit better
 _TARGET_COST = 10.0  # log likelihood that each further target must earn, when wraps are compared
+_POOR_FIT = 0.06  # share of a cell's power that another wrap may leave unexplained
 _ENGINE_METHODS = ("sbl", "sure-z")
 
 AZIMUTH, ELEVATION, AZIMUTH_STD, ELEVATION_STD, POWER, ROW = range(6)
@@ -64,7 +66,8 @@ class AngleFinder:
         self.focus, self._settings = focus, settings
         slots = len(chirp.transmitters)
         self._turns = np.exp(2j * np.pi * np.outer(np.arange(slots), chirp.slots[chirp.channel_order]) / slots)
-        whole, self.window = field_of_view(focus.array, settings.azimuth, settings.elevation)
+        self.task = Task(focus.array, *estimator_options(settings).values())  # checks the settings
+        whole, self.window = self.task.whole, self.task.window
         self._is_cropped = (
             whole.azimuth[:2] + whole.elevation[:2] != self.window.azimuth[:2] + self.window.elevation[:2]
         )
@@ -80,7 +83,7 @@ class AngleFinder:
         if settings.grid is not None or not settings.refine:
             self._final |= {"grid": settings.grid, "refine": settings.refine}
         self._windowed = self._final | {"azimuth": settings.azimuth, "elevation": settings.elevation}
-        focus.estimator(0, **self._final, n_sources=settings.n_sources, false_alarm=settings.false_alarm)  # checks them
+        focus.estimator(0, **self._final, n_sources=1)  # an unknown method is refused even if nothing is detected
 
     def solve(self, cells: Cells, false_alarm: float, workers: int | None) -> Indices:
         """Fit the cells, and return (C,) the further wraps, modulo a loop's chirps, by which each was turned.
@@ -133,6 +136,9 @@ class AngleFinder:
         level = np.maximum(tries.misfit / self._size, 1)
         cost = (tries.misfit / level + self._size * np.log(level) + _TARGET_COST * tries.counts).reshape(-1, count)
         cost[0] -= _CLEARLY
+        # In a crowded cell no wrap fits, and then the least bad one proves nothing.
+        energy = np.sum(np.abs(cells.snapshots) ** 2, axis=1) / cells.floor
+        cost[1:][tries.misfit.reshape(-1, count)[1:] > self._size + _CLEARLY + _POOR_FIT * energy] = np.inf
         wraps = cost.argmin(axis=0)
         return wraps, tries[wraps * count + np.arange(count)]
 

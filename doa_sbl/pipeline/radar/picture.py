@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.sensor_array import unit_vectors
+from doa_sbl.estimation import remarks
 from doa_sbl.estimation.estimate import Estimate
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError
@@ -145,7 +146,8 @@ class RadarPicture:
         return dict(zip(POINT_COLUMNS, columns, strict=True))
 
     def _remarks(self, silent: NDArray[np.intp]) -> list[str]:
-        notes = [f"Channel {channel} (counted from 0) carries no signal, and was left out." for channel in silent]
+        directions = np.stack([self.points["azimuth_deg"], self.points["elevation_deg"]], axis=1)
+        notes = remarks.notes(self._finder.task, directions, silent, unsettled=False)
         if len(self._found.ranges) == MAX_CELLS:
             notes.append(f"Only the strongest {MAX_CELLS} cells of a frame are kept.")
         profile = self._spectrum.power.sum(axis=0)[2:]

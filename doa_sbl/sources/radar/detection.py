@@ -69,7 +69,10 @@ def noise_floor(spectrum: Spectrum) -> Reals:
     """
     chirp, reach = spectrum.chirp, _training_reach(spectrum.chirp)
     top = float(spectrum.power.max()) or 1.0
-    rows = np.ascontiguousarray((spectrum.power / top).T, np.float32)
+    beside_notch = slice(2, -1) if chirp.loops >= MIN_TAPERED else slice(1, None)
+    rows = np.array(
+        (spectrum.power[beside_notch if spectrum.is_notched else slice(None)] / top).T, np.float32, order="C"
+    )
     if reach:
         starts = np.clip(np.arange(chirp.samples) - reach, 0, chirp.samples - 2 * reach - 1)
         rows = sliding_window_view(rows, 2 * reach + 1, axis=0)[starts].reshape(chirp.samples, -1)

@@ -1,12 +1,13 @@
 """Joins a board's antennas and a frame's chirps into the virtual array."""
 
+import functools
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.boards import BOARDS, board
+from arrays.boards import BOARDS
 from arrays.sensor_array import METRES, SensorArray
 from doa_sbl.files.ti_config import load_config
 from doa_sbl.model.chirp import Chirp
@@ -29,13 +30,8 @@ def mount(chirp: Chirp, settings: Settings, own: SensorArray | None = None) -> t
             "array",
             list(BOARDS),
         )
-    if preset:
-        array = board(name)
-    else:
-        array = resolve_array(replace(settings, frequency=None, leave_out=()), own, chirp.centre_frequency)
-    if preset or len(array) != chirp.channels:
-        array = array.select(_used_elements(array, chirp))
-    array = array.tuned(chirp.centre_frequency).without(settings.leave_out)
+    whole = resolve_array(replace(settings, frequency=None, leave_out=(), distance=None), own, chirp.centre_frequency)
+    array = _in_use(whole, chirp, preset is not None, tuple(settings.leave_out))
 
     notes = [preset.doubt] if preset and preset.doubt else []
     if array.calibration is not None and chirp.gains is not None:
@@ -74,6 +70,14 @@ def in_time_order(chirp: Chirp, values: NDArray[np.float64] | None) -> NDArray[n
 def unit_metres(chirp: Chirp, array: SensorArray) -> float:
     """The length in m of the array's unit."""
     return METRES[array.unit] if array.unit else chirp.wavelength
+
+
+@functools.lru_cache(maxsize=8)  # estimators are kept by array object, so captures must share it
+def _in_use(array: SensorArray, chirp: Chirp, is_preset: bool, leave_out: tuple[int, ...]) -> SensorArray:
+    """An array with one element a channel is taken as it is: it may have been calibrated with these very chirps."""
+    if is_preset or len(array) != chirp.channels:
+        array = array.select(_used_elements(array, chirp))
+    return array.without(leave_out).focused(None)
 
 
 def _used_elements(array: SensorArray, chirp: Chirp) -> list[int]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from arrays.compiled import kernel
 from doa_sbl.model.chirp import Chirp
+from doa_sbl.sources.radar.doppler import doppler_fft
 
 MIN_TAPERED = 4  # fewer loops are not windowed, or nothing would be left of them
 _PROBES = 1024  # cells on which the channels' noise is compared
@@ -47,10 +48,9 @@ class Spectrum:
         self.chirp, self.is_notched = chirp, remove_clutter
         self.weights = np.ones(chirp.channels) if weights is None else weights
         with np.errstate(over="ignore", invalid="ignore"):  # such a frame shows in `power`, and is marked as failed
-            parts = np.ascontiguousarray(frame, np.complex64).view(np.float32)
-            tapered = (parts * _taper(chirp.loops, chirp.samples)).view(np.complex64)
-            tapered[:, self.weights == 0] = 0  # whatever they hold
-            self.cells: NDArray[np.complex64] = scipy.fft.fft2(tapered, axes=(0, 2), overwrite_x=True)
+            cells = doppler_fft(np.ascontiguousarray(frame, np.complex64), *_tapers(*chirp.shape))
+            cells[:, self.weights == 0] = 0  # whatever they hold
+            self.cells: NDArray[np.complex64] = scipy.fft.fft(cells, overwrite_x=True)
             if remove_clutter:
                 self._remove_clutter()
         self.power = np.zeros((chirp.loops, chirp.samples))
@@ -85,21 +85,22 @@ class Spectrum:
         """How far the true peak lies from each of these cells, in Doppler bins and in range bins."""
         loops, samples = self.power.shape
         steps = np.array([[-1], [0], [1]])
-        across = _hann_offset(self.power[(doppler + steps) % loops, ranges])
-        along = _hann_offset(self.power[doppler, (ranges + steps) % samples])
-        return across * (loops >= MIN_TAPERED), along
+        across = _peak_offset(self.power[(doppler + steps) % loops, ranges])
+        along = _peak_offset(self.power[doppler, (ranges + steps) % samples])
+        # Beside the notch that clutter removal cuts, one neighbour says nothing.
+        is_known = (np.minimum(doppler, loops - doppler) > 1) | (not self.is_notched)
+        return across * (is_known & (loops >= MIN_TAPERED)), along
 
 
-def _hann_offset(power: Reals) -> Reals:
-    """The place of a tone from the power (3, C) of a bin and its neighbours; exact for a Hann window."""
-    below, peak, above = np.sqrt(power)
-    return np.clip(2 * (above - below) / np.maximum(below + 2 * peak + above, 1e-300), -0.5, 0.5)
+def _peak_offset(power: Reals) -> Reals:
+    """The top of a parabola through the log power (3, C) of a bin and its neighbours. It holds for wide peaks too."""
+    below, peak, above = np.log(power + 1e-300)
+    return np.clip((above - below) / np.maximum(4 * peak - 2 * below - 2 * above, 1e-9), -0.5, 0.5)
 
 
 @functools.lru_cache(maxsize=4)
-def _taper(loops: int, samples: int) -> NDArray[np.float32]:
-    """Both windows, (loops, 1, 2 samples), for real and imaginary parts side by side."""
-    return np.outer(window(loops), np.repeat(window(samples), 2)).astype(np.float32)[:, None]
+def _tapers(loops: int, channels: int, samples: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    return window(loops).astype(np.float32), np.tile(window(samples), (channels, 1)).astype(np.float32)
 
 
 @kernel

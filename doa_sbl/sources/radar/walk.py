@@ -20,7 +20,9 @@ _CLEARLY = 12.0  # noise variances by which a wrap must fit better
 _GOOD_FIT = 20.0  # noise variances that a point target leaves at most
 _MIN_LOOPS = 8
 _STEPS = np.arange(-1, 2)
-_NODES = 16  # stand for the loops, and for the samples, in the model of a peak
+_NODES = 10  # moments that stand for the loops in the model of a peak
+_TIME = np.arange(1, _NODES) / _NODES - 0.5  # in frames, from the middle
+_ANALYSIS = window(_NODES)[1:] * np.exp(-2j * np.pi * np.outer(_STEPS, _TIME + 0.5))  # the Doppler FFT's three bins
 
 
 class Walk:
@@ -52,9 +54,9 @@ class Walk:
         rows = (cells.doppler[:, None] + _STEPS) % chirp.loops
         columns = (cells.ranges[:, None] + _STEPS) % chirp.samples
         around = spectrum.cells[rows[:, :, None], :, columns[:, None]].reshape(-1, 9, chirp.channels).astype(complex)
-        around *= spectrum.weights
         # Each cell's own snapshot is the beam toward its targets, whatever the array.
-        beam = around[:, 4].conj() / np.linalg.norm(around[:, 4], axis=1, keepdims=True)
+        beam = around[:, 4].conj() * spectrum.weights
+        beam *= spectrum.weights / np.linalg.norm(beam, axis=1, keepdims=True)
         peaks = (around @ beam[:, :, None])[..., 0] @ _whitener()
         energy = np.sum(np.abs(peaks) ** 2, axis=1)
         floor = cells.noise + _SHAPE_ERROR * energy / 2
@@ -69,23 +71,19 @@ class Walk:
         doubtful = np.flatnonzero(unwrapped > _CLEARLY)
         if spectrum.is_notched:
             doubtful = doubtful[np.minimum(cells.doppler, chirp.loops - cells.doppler)[doubtful] > 2]
-        self._misfit[doubtful] = misfit(doubtful, self._shifts[doubtful])
+        if len(doubtful):
+            self._misfit[doubtful] = misfit(doubtful, self._shifts[doubtful])
 
 
 def _model_peaks(chirp: Chirp, shifts: Reals, across: Reals, along: Reals) -> NDArray[np.complex128]:
     """(C, W, 9) the cells around point targets with Doppler `shifts` (C, W), which lie (C,) bins off their cell."""
     walk = shifts * (chirp.velocity_step * chirp.loops * chirp.loop_seconds / chirp.range_step)  # in range bins
-    time = np.arange(1, _NODES) / _NODES - 0.5
-    apart = (along[:, None, None] + walk[..., None] * time)[..., None] - _STEPS + 1e-9
-    profile = np.sinc(apart) / (1 - apart**2)  # a Hann window's spectrum, at each moment of the frame
-    turning = window(_NODES)[1:] * np.exp(2j * np.pi * across[:, None, None] * time) * _analysis()
-    signs = np.outer((-1) ** np.abs(_STEPS), (-1) ** np.abs(_STEPS))  # the FFTs count time from the frame's start
-    return (turning[:, None] @ profile * signs).reshape(*shifts.shape, 9)
-
-
-@functools.cache
-def _analysis() -> NDArray[np.complex128]:
-    return np.exp(-2j * np.pi * np.outer(_STEPS, np.arange(1, _NODES) / _NODES - 0.5))
+    place = along[:, None, None] + walk[..., None] * _TIME + 1e-9
+    apart = place[..., None] - _STEPS
+    # A Hann window's spectrum, at each moment of the frame.
+    profile = np.sin(np.pi * place)[..., None] / (apart * (1 - apart * apart))
+    turning = np.exp(2j * np.pi * across[:, None, None] * _TIME) * _ANALYSIS
+    return (turning[:, None] @ profile).reshape(*shifts.shape, 9)
 
 
 @functools.cache

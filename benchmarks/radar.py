@@ -1,0 +1,94 @@
+"""One radar frame from file to points, against a plain NumPy chain with FFT angles. The goal is twice its speed."""
+
+import argparse
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from doa_sbl.model.settings import Settings
+from doa_sbl.pipeline.process import process
+from doa_sbl.sources.opening import open_source
+from doa_sbl.sources.radar import simulate_capture
+from doa_sbl.sources.radar.simulator import example_config
+
+GOAL = 2.0
+LOOPS, TX, RX, SAMPLES, ANGLE_BINS = 128, 3, 4, 256, 64
+
+
+def ours(path, settings, workers):
+    with open_source(path, settings) as source:
+        columns = process(next(source.blocks()), settings, workers).columns
+    return np.stack([columns["range_m"], columns["velocity_mps"], columns["azimuth_deg"]], axis=1)
+
+
+def plain(path, chirp):
+    """The usual script, vectorised throughout: FFTs, cell-averaging CFAR, peaks, and one FFT angle a cell."""
+    words = np.fromfile(path, np.int16).reshape(-1, 2, 2)
+    cube = (words[:, 1] + 1j * words[:, 0]).reshape(LOOPS, TX * RX, SAMPLES)
+    cells = np.fft.fft2(cube * np.outer(np.hanning(LOOPS), np.hanning(SAMPLES))[:, None], axes=(0, 2))
+    power = np.sum(np.abs(cells) ** 2, axis=1)
+    noise = np.mean([np.roll(power, shift, axis=0) for shift in (-6, -5, -4, -3, 3, 4, 5, 6)], axis=0)
+    neighbours = np.max([np.roll(power, (i, j), axis=(0, 1)) for i in (-1, 0, 1) for j in (-1, 0, 1)], axis=0)
+    doppler, ranges = np.nonzero((power > 5 * noise) & (power == neighbours))
+    bins = (doppler + LOOPS // 2) % LOOPS - LOOPS // 2
+    motion = np.exp(-2j * np.pi * np.outer(bins, np.arange(TX * RX) // RX) / (LOOPS * TX))
+    snapshots = (cells[doppler, :, ranges] * motion).conj()
+    lower, upper = np.fft.fft(snapshots[:, :8], ANGLE_BINS), np.fft.fft(snapshots[:, 8:], ANGLE_BINS)
+    rows, peak = np.arange(len(bins)), np.abs(lower).argmax(axis=1)
+    along_y = 2 * np.fft.fftfreq(ANGLE_BINS)[peak]
+    along_z = np.angle(upper[rows, peak] * lower[rows, peak].conj() * np.exp(-2j * np.pi * along_y)) / np.pi
+    azimuth = np.degrees(np.arcsin(np.clip(along_y / np.sqrt(1 - along_z**2), -1, 1)))
+    return np.stack([ranges * chirp.range_step, bins * chirp.velocity_step, azimuth], axis=1)
+
+
+def count_right(points, truth):
+    """Targets with a point within 0.1 m, 0.06 m/s and 2 degrees."""
+    return int((np.abs(points[:, None] - truth) <= [0.1, 0.06, 2]).all(axis=2).any(axis=0).sum())
+
+
+def make_capture(folder, count):
+    """Targets at 20 to 40 dB, each in a cell of its own, within the Doppler limit."""
+    config, path = folder / "frame.cfg", folder / "frame.bin"
+    config.write_text(example_config().replace("frameCfg 0 2 64", f"frameCfg 0 2 {LOOPS}"))
+    rng = np.random.default_rng(0)
+    along, across = np.divmod(rng.choice(30 * 14, count, replace=False), 14)
+    ranges = 1 + 0.75 * along + rng.uniform(0, 0.1, count)
+    velocities = -2.8 + 0.42 * across + rng.uniform(0, 0.05, count)
+    azimuth, elevation = rng.uniform(-50, 50, count), rng.uniform(-15, 15, count)
+    settings = Settings(array="awr1843boost", radar_config=str(config))
+    simulate_capture(path, settings, azimuth, elevation, ranges, velocities, rng.uniform(20, 40, count), seed=0)
+    return path, settings, np.stack([ranges, velocities, azimuth], axis=1)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=100)
+    parser.add_argument("--targets", type=int, default=200)
+    parser.add_argument("--workers", type=int, default=1)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        path, settings, truth = make_capture(Path(folder), args.targets)
+        chirp = open_source(path, settings).chirp
+        chains = {"doa-sbl": lambda: ours(path, settings, args.workers), "plain NumPy": lambda: plain(path, chirp)}
+        points = {name: chain() for name, chain in chains.items()}
+        seconds = {name: [] for name in chains}
+        for _ in range(args.repeats):
+            for name, chain in chains.items():
+                start = time.perf_counter()
+                chain()
+                seconds[name].append(time.perf_counter() - start)
+    medians = {name: statistics.median(times) for name, times in seconds.items()}
+    for name, found in points.items():
+        right = f"{count_right(found, truth)} of {len(truth)} targets right"
+        print(f"{name:12} {1e3 * medians[name]:7.2f} ms  {len(found)} points, {right}")
+    ratio = medians["plain NumPy"] / medians["doa-sbl"]
+    print(f"{ratio:.2f}x, goal {GOAL:g}x", "" if ratio >= GOAL else "SHORT")
+    return int(ratio < GOAL)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
