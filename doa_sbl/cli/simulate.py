@@ -49,10 +49,10 @@ def command(
     if sample_rate is not None and not 1 <= sample_rate <= _MAX_RATE:
         raise InputError(f"The sample rate must be from 1 to {_MAX_RATE:g} Hz, not {sample_rate}.")
     if settings.radar_config:
-        if "://" in out or sample_rate or scene["snapshots"] or scene["coherent"] or scene["gain_error"]:
+        if "://" in out or sample_rate or scene["snapshots"] or scene["coherent"]:
             raise InputError(
                 "A radar capture is a file whose sampling the .cfg sets. "
-                "Give it no URL, --sample-rate, --snapshots, --coherent or --gain-error."
+                "Give it no URL, --sample-rate, --snapshots or --coherent."
             )
         _write_radar(out, settings, ranges or (_RADAR_RANGE,), velocities or (0.0,), scene)
     elif ranges or velocities:
@@ -74,8 +74,9 @@ def _write(out: str, settings: Settings, sample_rate: float | None, scene: dict[
     from doa_sbl.files.captures import save_capture
     from doa_sbl.sources.scene import simulate
 
-    array, sizes = _array(settings), {name: scene[name] or 1 for name in ("frames", "snapshots")}
-    data = simulate(array, **scene | sizes).reshape(sizes["frames"], len(array), -1)
+    array = _array(settings)
+    scene |= {name: scene[name] or 1 for name in ("frames", "snapshots")}
+    data = simulate(array, **scene).reshape(scene["frames"], len(array), -1)
     save_capture(out, data, array, sample_rate)
     click.echo(f"Wrote {out}: (frames, elements, snapshots) = {data.shape}", err=True)
 
@@ -86,7 +87,9 @@ def _write_radar(
     from doa_sbl.sources.radar import simulate_capture
 
     angles, frames = (scene["azimuth"], scene["elevation"]), scene["frames"] or 1
-    simulate_capture(out, settings, *angles, ranges, velocities, scene["snr_db"], frames, scene["seed"])
+    simulate_capture(
+        out, settings, *angles, ranges, velocities, scene["snr_db"], frames, scene["seed"], scene["gain_error"]
+    )
     click.echo(f"Wrote {out}: radar frames = {frames}", err=True)
 
 
@@ -96,6 +99,6 @@ def _serve(url: str, settings: Settings, rate: float, frames: int | None, snapsh
 
     array, snapshots = _array(settings), snapshots or _STREAM_SNAPSHOTS
     draw = endless_scene(array, snapshots, **scene)
-    transmission = Transmission(draw, len(array), snapshots, rate, array.frequency, frames, settings.zmq_tags)
+    transmission = Transmission(draw, len(array), snapshots, rate, array.carrier, frames, settings.zmq_tags)
     with contextlib.suppress(KeyboardInterrupt):
         serve(url, transmission, lambda where: click.echo(f"Serving {where} until Ctrl-C.", err=True))

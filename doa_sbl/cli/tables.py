@@ -31,8 +31,7 @@ def print_table(title: str, columns: Columns, names: Sequence[str] | None = None
 
     Widths do not depend on ordinary values, so that a table without a header continues the one before it.
     """
-    heading = Text(title) if with_header else None
-    table = Table(title=heading, box=box.SIMPLE_HEAD, show_header=with_header, show_edge=False, padding=(0, 0, 0, 1))
+    table = Table(box=box.SIMPLE_HEAD, show_header=with_header, show_edge=False, padding=(0, 0, 0, 1))
     cells = []
     for name in informative(columns) if names is None else names:
         stem, _, ending = name.rpartition("_")
@@ -50,4 +49,6 @@ def print_table(title: str, columns: Columns, names: Sequence[str] | None = None
     console = Console()
     # On a narrow terminal the lines wrap, which is better than numbers cut short.
     needed = console.measure(table, options=console.options.update_width(1000)).maximum
+    if with_header:
+        console.print(Text(title, style="italic"), soft_wrap=True)
     Console(width=max(console.width, needed)).print(table)

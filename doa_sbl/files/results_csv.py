@@ -45,14 +45,15 @@ def header(names: Iterable[str]) -> bytes:
 def rows(capture: str, columns: dict[str, NDArray[Any]]) -> bytes:
     """One line a source. Times keep nanoseconds and the rest six decimals; an unknown value is an empty cell."""
     rounded = [np.round(values, 9 if name == "time_s" else 6) for name, values in columns.items()]
-    table = np.stack(rounded, axis=1, dtype=float) + 0.0  # adding 0 turns -0 into 0
+    ends = np.full(len(rounded[0]), np.nan)  # an empty last cell, so that a comma follows every number
+    table = np.stack([*rounded, ends], axis=1, dtype=float) + 0.0  # adding 0 turns -0 into 0
     if not len(table):
         return b""
     # orjson prints a matrix many times faster than `csv` can, as [[1.0,null],[2.0,0.5]]: nearly CSV already.
     text = orjson.dumps(np.ascontiguousarray(table), option=orjson.OPT_SERIALIZE_NUMPY)
     text = text.translate(None, b"[nul").replace(b".0,", b",")
     start = line([path_text(capture)])[:-1] + b","
-    return b"".join([start, text[:-2].replace(b"],", b"\n" + start), b"\n"])
+    return b"".join([start, text[:-3].replace(b",],", b"\n" + start), b"\n"])
 
 
 def line(cells: Iterable[object]) -> bytes:

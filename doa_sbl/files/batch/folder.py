@@ -51,13 +51,20 @@ def is_output(path: Path) -> bool:
     return path.name in OUTPUTS and (path.parent / RECORD).is_file()
 
 
+def _has_rows(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(file.readline() and file.read(1))
+
+
 def _record(folder: Path, store: PartStore, settings: Settings, spectra: bool) -> None:
     record = make_record(settings, spectra)
     if not (folder / RECORD).exists():
         if taken := [name for name in (*OUTPUTS, _PARTS) if (folder / name).exists()]:
             raise InputError(f"{folder} holds {taken[0]}, which a run would overwrite. Give a new folder.")
     elif changes := differences(load_record(folder / RECORD), record):
-        if store.has_results():
+        if store.has_results() or _has_rows(folder / RESULTS):
             raise InputError(
                 f"{folder} holds results from other settings: {'; '.join(changes)}. "
                 "Give another folder, or delete this one to start anew."

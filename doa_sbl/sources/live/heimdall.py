@@ -73,7 +73,7 @@ class HeimdallLink(Link):
 
 def _piece(header: kraken.Header, payload: NDArray[np.uint8], missing: int | None) -> Piece:
     samples = payload.view("<c8").reshape(header.channels, header.samples)
-    notes = (clipping_note(header.clipped),) if header.clipped else ()
+    notes = tuple(map(clipping_note, header.clipped))
     return Piece(samples, missing, header.time_ms / 1000, header.sample_rate, header.carrier or None, notes)
 
 

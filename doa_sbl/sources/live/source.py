@@ -3,7 +3,6 @@
 import math
 import pkgutil
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -18,11 +17,15 @@ from doa_sbl.sources.geometry import resolve_array
 from doa_sbl.sources.live.address import KRAKEN, parse_address
 from doa_sbl.sources.live.backlog import Backlog
 from doa_sbl.sources.live.link import POLL_SECONDS, Link, Piece
-from doa_sbl.sources.source import Source
+from doa_sbl.sources.source import BLOCK_VALUES, Source
 
 RETRY_SECONDS = 0.5
 _LINKS = {KRAKEN: "doa_sbl.sources.live.heimdall:HeimdallLink"}
 _ZEROMQ = "doa_sbl.sources.live.zeromq:ZeroMqLink"
+_MIRRORED = (
+    "A KrakenSDR's antennas are numbered clockwise, and those of uca and ula anticlockwise. If yours are wired as the "
+    "maker says, azimuths come out with the opposite sign; an array file in your own order puts that right."
+)
 
 
 class LiveSource(Source):
@@ -50,12 +53,15 @@ class LiveSource(Source):
         self._backlog = Backlog(self._link.backlog_bytes, self._closed, waits=self._link.can_hold_sender)
         self._thread = threading.Thread(target=self._receive, name="doa-sbl stream", daemon=True)
         self._error: Exception | None = None
-        self._ready: deque[Block] = deque()
+        self._cutting: Iterator[Block] = iter(())  # the frames of the piece in hand
+        self._held: Block | None = None  # frames past the `stop` of the last call
         self._framer: Framer | None = None
         self._tuning: tuple[float | None, float | None] | None = None
         self._origin, self._now_s, self._unframed = 0.0, 0.0, 0.0
         if address.scheme != KRAKEN:  # such a stream says nothing of itself, so a missing setting shows at once
             self._tune((None, None))
+        elif str(settings.array).lower().startswith(("uca:", "ula:")):
+            self._note(_MIRRORED)
 
     @property
     def skipped(self) -> int:
@@ -71,17 +77,17 @@ class LiveSource(Source):
         if self._thread.ident is None:
             self._thread.start()
         while not self._closed.is_set():
-            if not self._ready:
+            block, self._held = self._held or next(self._cutting, None), None
+            if block is None:
                 error = self._error  # read first: whatever came before it is in the backlog by then
                 if piece := self._backlog.take():
-                    self._ready += self._frame(piece)
+                    self._cutting = self._frames(piece)
                 elif error:
                     raise error
                 continue
-            block = self._ready.popleft()
             end = len(block) if stop is None else min(max(stop - block.first, 0), len(block))
             if end < len(block):
-                self._ready.appendleft(block.part(end, len(block)))
+                self._held = block.part(end, len(block))
             if max(start - block.first, 0) < end:
                 yield block.part(max(start - block.first, 0), end)
             if stop is not None and block.first + end >= stop:
@@ -114,7 +120,7 @@ class LiveSource(Source):
             self.state = state
             self.on_state(state)
 
-    def _frame(self, piece: Piece) -> list[Block]:
+    def _frames(self, piece: Piece) -> Iterator[Block]:
         channels, count = piece.samples.shape
         if channels != self._size:
             raise CaptureError(f"The stream has {channels} channels, but the array {self._size}. Check --array.")
@@ -130,11 +136,15 @@ class LiveSource(Source):
             self._now_s = max(self._now_s + (piece.missing or 0) / rate, piece.clock - self._origin)
             self._unframed = 0.0
             framer.restart(self._now_s)
-        blocks = framer.push(piece.samples)
         self._now_s += count / rate
-        self._unframed += count - per_frame * sum(map(len, blocks))
+        self._unframed += count
         self._note(*piece.notes)
-        return [replace(block, notes=piece.notes) for block in blocks] if piece.notes else blocks
+        # A block at a time, so that it is estimated while it is in the processor's cache.
+        step = max(BLOCK_VALUES // (channels * framer.length), 1) * framer.length
+        for first in range(0, count, step):
+            for block in framer.push(piece.samples[:, first : first + step]):
+                self._unframed -= per_frame * len(block)
+                yield replace(block, notes=piece.notes)
 
     def _tune(self, tuning: tuple[float | None, float | None]) -> Framer:
         """Cut frames anew for this sample rate and carrier."""
