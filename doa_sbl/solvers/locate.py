@@ -26,7 +26,7 @@ from doa_sbl.solvers.subspace import Subspace, decompose, new_subspace, use_all,
 
 _TOLERANCE = 2e-3  # log evidence; a sixteenth of a standard error
 _MOST_RETRIES = 4  # each after a bad channel is found
-_LARGEST = 1e150  # amplitude whose power is still a finite number
+_SMALLEST, _LARGEST = 1e-290, 1e150  # amplitudes whose inverse, and whose power, is still a finite number
 _ALIKE = 0.97  # squared coherence of two atoms a tenth of a beam apart
 _APART = 4.0  # standard errors
 
@@ -66,7 +66,7 @@ def locate(engine: Engine, frames: Complex3, snapshots: int, summary: Real2, row
         unit = mute_silent(problem, frames[f], snapshots)
         summary[f, COUNT], summary[f, NOISE] = 0, plan.noise_variance
         summary[f, CONVERGED] = 1 if unit < _LARGEST else FAILED
-        if 0 < unit < _LARGEST:
+        if _SMALLEST < unit < _LARGEST and problem.size > 1:
             for attempt in range(_MOST_RETRIES + 1):
                 decompose(problem, subspace, frames[f], unit, plan.noise_variance)
                 if _find(engine, attempt < _MOST_RETRIES):
@@ -86,7 +86,8 @@ def _find(engine: Engine, may_retry: bool) -> bool:
     """Leave the frame's refined sources in `engine.sources` and its fit. False if a bad channel calls for a new try."""
     problem, subspace, sources, fit = engine.problem, engine.subspace, engine.sources, engine.work.fit
     plan, rank = problem.plan, subspace.rank
-    told, may_crowd = plan.n_sources, plan.capacity >= len(problem.live)
+    may_crowd = plan.capacity >= len(problem.live) and subspace.count == problem.size
+    told = problem.told = plan.n_sources if may_crowd else min(plan.n_sources, problem.size - 1)
     sources.count = 0
     problem.false_alarm = plan.false_alarm / 2 if rank else plan.false_alarm  # half for each of the two searches
     if may_crowd and told >= problem.size:
@@ -104,6 +105,9 @@ def _find(engine: Engine, may_retry: bool) -> bool:
         _limit(problem)
         search(problem, engine.work, sources, told)
     refine(problem, fit, sources, _TOLERANCE)
+    while sources.count and not math.isfinite(sources.cost):  # too few working channels to tell these atoms apart
+        sources.count -= 1
+        refine(problem, fit, sources, _TOLERANCE)
     while told < 0 and _merge_closest(fit, sources):
         refine(problem, fit, sources, _TOLERANCE)
     return not (may_retry and problem.model != COVARIANCE and mute_deaf(problem, fit, sources))
@@ -113,7 +117,7 @@ def _find(engine: Engine, may_retry: bool) -> bool:
 def _search_leading(engine: Engine) -> None:
     """Find the sources behind the eigenvalues that stand above the noise."""
     problem, work, sources, rank = engine.problem, engine.work, engine.sources, engine.subspace.rank
-    told = problem.plan.n_sources
+    told = problem.told
     use_leading(problem, engine.subspace)
     _limit(problem)
     search(problem, work, sources, told if told <= rank else -1)
@@ -147,7 +151,7 @@ def _search_rest(engine: Engine) -> None:
     assign(spare, sources, -1)
     use_all_after_leading(problem, subspace, sources)
     _limit(problem)
-    search(problem, engine.work, sources, problem.plan.n_sources)
+    search(problem, engine.work, sources, problem.told)
     # With many snapshots the leading columns give the better directions, since sources may be coherent.
     if sources.count <= spare.count and subspace.snapshots >= 2 * problem.size:
         assign(sources, spare, -1)
@@ -185,7 +189,7 @@ def _limit(problem: Problem) -> None:
     """Counting needs some of the residual left over to judge by."""
     plan = problem.plan
     countable = int((problem.snapshots * problem.size - 0.5) / (problem.snapshots + problem.plan.angles / 2))
-    problem.most = min(max(min(countable, problem.size - 1), plan.n_sources), plan.capacity)
+    problem.most = min(max(min(countable, problem.size - 1), problem.told), plan.capacity)
 
 
 @routine

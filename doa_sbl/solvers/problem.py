@@ -48,6 +48,7 @@ class Problem(Struct):
     floor: float = 0.0  # the noise variance is at least this
     floor_dof: float = 0.0  # the degrees of freedom with which the floor is known
     least_cost: float = 0.0  # that of a model which matches the covariance exactly
+    told: int = 0  # the plan's count, or as many as the working channels allow
     most: int = 0  # sources that these data can show
 
 

@@ -67,6 +67,8 @@ def write_powers(rule: int, problem: Problem, subspace: Subspace, fit: Fit, sour
         ridge, t = posterior.ridge[k], posterior.inverse[k, k].real
         rows[k, POWER] = scale * (energy(posterior.mean[k, : problem.columns]) / problem.snapshots + noise * t)
         rows[k, VARIANCE] = 0.0 if 1 - ridge * t < 2 * DORMANT else scale * noise / ridge
+        if not 0 <= rows[k, POWER] < math.inf:  # a count was forced on atoms that depend on each other
+            rows[k, POWER] = rows[k, VARIANCE] = 0.0
         for j in range(k, 0, -1):
             if rows[j, POWER] > rows[j - 1, POWER]:
                 for column in range(ROW):
