@@ -6,6 +6,11 @@ from typing import Any
 from doa_sbl.model.errors import InputError
 
 _LONGEST = 120
+_GLANCE = 100  # rows and columns
+_AMBIGUOUS = (
+    "Line {}: the {} in {} may be a decimal mark or part thousands. "
+    "Save the table with commas between cells, decimal points and no thousands separator."
+)
 _PLAIN = str.maketrans(
     {"\u2212": "-", "\u2013": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'", "*": ""}
 )
@@ -48,7 +53,7 @@ def is_number(cell: str) -> bool:
     return True
 
 
-def has_decimal_commas(rows: list[list[str]], lines: list[int]) -> bool:
+def has_decimal_commas(rows: list[list[str]], lines: list[int], separator: str) -> bool:
     """Whether the commas in these cells are decimal marks. If they may as well part thousands, that is an error."""
     doubtful = None
     for line, row in zip(lines, rows, strict=True):
@@ -59,11 +64,20 @@ def has_decimal_commas(rows: list[list[str]], lines: list[int]) -> bool:
                 elif _ends_in_comma(cell) and is_number(cell):
                     return True
     if doubtful and not any("." in cell and is_number(cell) for row in rows for cell in row):
-        raise InputError(
-            "Line {}: the comma in {} may be a decimal mark or part thousands. ".format(*doubtful)
-            + "Save the table with decimal points and no thousands separator."
-        )
+        raise InputError(_AMBIGUOUS.format(doubtful[0], "comma", doubtful[1]))
+    if separator == ";":  # as in the countries that part thousands by points
+        _check_points(rows[:_GLANCE], lines)
     return False
+
+
+def _check_points(rows: list[list[str]], lines: list[int]) -> None:
+    """Refuse 20.000 beside a bare 0: no program writes decimals so, but some write thousands so."""
+    cells = {cell: line for line, row in zip(lines, rows, strict=False) for cell in row[:_GLANCE] if is_number(cell)}
+    grouped = [cell for cell in cells if _EITHER.fullmatch(cell.replace(".", ","))]
+    whole = [cell for cell in cells if re.fullmatch(r"[-+]?\d{1,3}", cell)]
+    rounded = [cell for cell in grouped if cell.endswith("0")]
+    if rounded and whole and len(grouped) + len(whole) == len(cells):
+        raise InputError(_AMBIGUOUS.format(cells[rounded[0]], "point", rounded[0]))
 
 
 def _ends_in_comma(cell: str) -> bool:

@@ -90,7 +90,7 @@ def parse_table(text: str) -> Table:
     header = _header([_split(line, separator, number) for number, line in list(above.items())[-3:]], width, start > 0)
     body = {numbers[index]: rows[index] for index in range(start, stop) if rows[index] != header}
     header, cells = _rectangle(header, body, width)
-    return Table(header, cells, list(body), list(above.values()), has_decimal_commas(cells, list(body)))
+    return Table(header, cells, list(body), list(above.values()), has_decimal_commas(cells, list(body), separator))
 
 
 def _separator(sample: list[str]) -> str:

@@ -95,8 +95,8 @@ class CaptureSource(Source):
 
     def _add(self, segment: Segment, settings: Settings) -> None:
         facts = segment.facts
-        array = resolve_array(settings, facts.array, facts.carrier)
-        with reading():
+        with reading():  # the settings alone have been checked, so what fails now fails with this file's carrier
+            array = resolve_array(settings, facts.array, facts.carrier)
             series = find_series(segment, settings, len(array), self.notes)
         if series.extent("f") > 1 and (series.frame_length or 1) * len(array) > MAX_FRAME_VALUES:
             raise CaptureError(f"The file's frames have over {MAX_FRAME_VALUES} values. Save it as a 2-D time series.")

@@ -12,6 +12,8 @@ from doa_sbl.model.settings import Settings
 from doa_sbl.sources.series import Series
 
 _WORDS = {"f": "frames", "m": "elements", "l": "snapshots", "q": "I and Q", "1": "1"}
+_IQ_ORDERS = ("pairs", "halves")
+_GLANCE = 256  # snapshots that are read to settle a question
 
 
 def choose_segments(contents: Contents, settings: Settings, size: int | None, notes: list[str]) -> list[Segment]:
@@ -141,11 +143,25 @@ def _is_hermitian(matrix: NDArray[Any]) -> bool:
 
 
 def _check_pairs(series: Series, *, is_audio: bool) -> None:
-    """Stop unless I Q I Q is the likely order. I and Q that belong together have a pseudo-covariance near 0."""
-    question = f"The capture has {series.extent('m')} real channels, twice the array's elements. If they hold I and Q, "
-    count = min(series.count, 256)
+    """Stop if the columns may well be something else than I Q I Q."""
+    size, count = series.extent("m") // 2, min(series.count, _GLANCE)
+    is_open = is_audio
+    if not is_audio and size <= _GLANCE:
+        # The likelihood of circular Gaussian snapshots, which I and Q that belong together make largest.
+        pairs, halves = (_log_volume(Series(series.stored, series.axes, iq).read(0, count)) for iq in _IQ_ORDERS)
+        is_open = count * (pairs - halves) > 10 + 6 * size
+    if is_open:
+        raise OpenQuestionError(
+            f"The capture has {2 * size} real channels, twice the array's elements. "
+            "If they hold I and Q, give --iq pairs (I Q I Q) or halves (I I Q Q).",
+            "iq",
+            _IQ_ORDERS,
+        )
+
+
+def _log_volume(snapshots: NDArray[Any]) -> float:
+    """The log determinant of their covariance, with a floor under its eigenvalues."""
     with np.errstate(all="ignore"):
-        readings = [Series(series.stored, series.axes, iq).read(0, count).astype(complex) for iq in ("pairs", "halves")]
-        pairs, halves = (np.linalg.norm(values @ values.T) for values in readings)
-    if is_audio or (count >= 16 and halves < 0.7 * pairs):
-        raise OpenQuestionError(question + "give --iq pairs (I Q I Q) or halves (I I Q Q).", "iq", ["pairs", "halves"])
+        covariance = snapshots.astype(complex) @ snapshots.conj().T
+        floor = np.trace(covariance) / len(covariance) * 1e-4
+        return float(np.linalg.slogdet(covariance + floor * np.eye(len(covariance)))[1])

@@ -41,6 +41,8 @@ WRITERS = {
     "packed.npz": lambda path, data: np.savez_compressed(path, I=data.real, Q=data.imag),
     "v5.mat": lambda path, data: savemat(path, {"x": data, "label": "run 1"}),
     "struct.mat": lambda path, data: savemat(path, {"run": {"x": data.T, "fs": 1e6}}, do_compression=True),
+    "v4.mat": lambda path, data: savemat(path, {"x": data}, format="4"),
+    "cell.mat": lambda path, data: savemat(path, {"c": np.array(["a", data, True], object)}),
     "v73.mat": lambda path, data: write_mat73(path, x=data),
     "plain.h5": write_hdf5,
     "chunked.h5": lambda path, data: write_hdf5(path, data.T, compression="gzip"),
@@ -83,6 +85,21 @@ def test_raw_files_by_channel_and_in_runs(tmp_path):
     np.testing.assert_array_equal(samples(tmp_path / "rx{ch}.cf32"), DATA[:, :197])
     DATA.reshape(4, -1, 25).swapaxes(0, 1).tofile(tmp_path / "runs.cf32")
     np.testing.assert_array_equal(samples(tmp_path / "runs.cf32", interleave=25, snapshots=40), DATA)
+
+
+def test_numbered_columns_are_put_in_order(tmp_path):
+    write_text(tmp_path / "a.csv", DATA[[2, 0, 3, 1]].T, "{}", header="rx10,rx1,rx11,rx2\n")
+    np.testing.assert_array_equal(samples(tmp_path / "a.csv"), DATA)
+
+
+def test_mat_arrays_equal_scipys(tmp_path):
+    values = np.arange(-5, 19).reshape(2, 3, 4)
+    variables = {f"as_{kind}": values.astype(kind) for kind in ("i1", "u2", "i4", "i8", "f4", "f8", "c8")}
+    for is_compressed in (False, True):
+        savemat(tmp_path / "a.mat", variables, do_compression=is_compressed)
+        found = read_capture(tmp_path / "a.mat", Settings()).variables
+        for name, expected in variables.items():
+            np.testing.assert_array_equal(found[name].samples.read(1, 1, 3), expected[:, 1:], strict=True)
 
 
 def test_signed_16_bit_pairs(tmp_path):
@@ -171,7 +188,9 @@ def test_absurd_headers_and_pickles(tmp_path):
             read(tmp_path / name)
 
 
-@pytest.mark.parametrize("name", ["plain.npy", "packed.npz", "a.sigmf-meta", "a.iqf", "matlab.csv", "raw.bin"])
+@pytest.mark.parametrize(
+    "name", ["plain.npy", "packed.npz", "v5.mat", "cell.mat", "a.sigmf-meta", "a.iqf", "matlab.csv", "raw.bin"]
+)
 @given(edits=st.lists(st.tuples(st.integers(0, 250), st.binary(max_size=3), st.integers(0, 3)), min_size=1, max_size=3))
 def test_damaged_files_give_frames_or_a_message(tmp_path, name, edits):
     WRITERS[name](tmp_path / name, DATA[:, :70])
@@ -204,7 +223,9 @@ def test_any_sigmf_fields_give_frames_or_a_message(tmp_path, fields, capture):
             read(path, array)
 
 
-@pytest.mark.parametrize("name", ["plain.npy", "plain.npz", "packed.npz", "plain.h5", "raw.cf32", "a.iqf"])
+@pytest.mark.parametrize(
+    "name", ["plain.npy", "plain.npz", "packed.npz", "v5.mat", "struct.mat", "plain.h5", "raw.cf32", "a.iqf"]
+)
 def test_large_files_are_read_in_pieces(tmp_path, name):
     data = np.tile(DATA, 5000)
     WRITERS[name](tmp_path / name, data)

@@ -9,6 +9,7 @@ import pytest
 import sigmf
 from capture_files import azimuths, half_wave_geometry, noise, read, samples, scene, write_sigmf
 
+from arrays.calibration import Calibration
 from arrays.layouts import uca, ula
 from doa_sbl.files.captures import capture_files, capture_writer, save_capture
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
@@ -148,6 +149,14 @@ def test_a_recording_replays_as_it_was(tmp_path, name):
             np.testing.assert_array_equal(found.array.positions, block.array.positions)
             np.testing.assert_allclose(found.time_s, block.time_s)
             assert (found.kind, found.n_snapshots) == (block.kind, block.n_snapshots)
+
+
+def test_a_recording_keeps_its_calibration(tmp_path):
+    gains = np.exp(1j * np.radians([0, 40, -70, 110]))
+    array = ula(4).calibrated(Calibration(gains)).without([2])
+    save_capture(tmp_path / "a.sigmf", gains[:, None] * DATA[None], array)
+    assert azimuths(tmp_path / "a.sigmf", None) == pytest.approx([-20, 35], abs=0.5)
+    assert read(tmp_path / "a.sigmf", None)[0][0].array.left_out == (2,)
 
 
 def test_a_filtered_recording_is_not_filtered_again(tmp_path):

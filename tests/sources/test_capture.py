@@ -110,7 +110,7 @@ def test_open_questions_name_their_setting(saved, tmp_path):
         (tmp_path / "two.npz", {}, "variable", ["a", "b"]),
         (saved(halves), {}, "iq", ["pairs", "halves"]),
         (saved(noise(4)), {"array": None}, "array", []),
-        (saved(noise(4)), {"unit": "m"}, "frequency", []),
+        (saved(noise(4)), {"array": "ula:4:0.1", "unit": "m"}, "frequency", []),
         (saved(noise(4, 9)), {"frame_seconds": 1}, "sample_rate", []),
     ]:
         with pytest.raises(OpenQuestionError, match="--" + setting.replace("_", "-")) as caught:

@@ -31,6 +31,11 @@ def read(path: Path, settings: Settings, size: int | None) -> Contents:
     if len(usable) < len(frames):
         notes.append(f"Skipped {len(frames) - len(usable)} calibration, empty or unsynchronised Kraken frames.")
     notes += map(clipping_note, sorted({channel for header, _ in usable for channel in header.clipped}))
+    if (settings.array or "").lower().startswith("uca:"):
+        notes.append(
+            "uca runs anticlockwise. If the antennas are numbered clockwise, as KrakenSDR's manual has them, "
+            "the azimuths are mirrored; give their positions in a file instead."
+        )
     # Our frames span Kraken's only where the user's length or filter may need it.
     may_join = settings.snapshots or settings.frame_seconds or settings.channel_bandwidth or settings.band
     runs: list[list[tuple[Header, Region]]] = []

@@ -2,7 +2,6 @@
 
 import io
 import struct
-import warnings
 from pathlib import Path
 from typing import IO, Any
 
@@ -33,8 +32,7 @@ def read(path: Path, settings: Settings, size: int | None) -> Contents:
 def stored_array(head: IO[bytes], region: Region) -> Stored | None:
     """The array in `region`, whose first bytes are `head`; None if it is pickled."""
     parse = npy.read_array_header_1_0 if npy.read_magic(head) == (1, 0) else npy.read_array_header_2_0
-    with warnings.catch_warnings(action="ignore"):  # of headers from Python 2
-        shape, is_fortran, dtype = parse(head)
+    shape, is_fortran, dtype = parse(head)
     shape = shape or (1,)
     if dtype.hasobject:
         return None

@@ -58,10 +58,13 @@ def positive(fields: dict[str, Any], name: str) -> float | None:
 @functools.lru_cache(maxsize=8)
 def array_of(text: str) -> SensorArray:
     """The array in JSON text. Equal text gives the same object, by which estimators are cached."""
-    fields = json.loads(text)
-    return SensorArray(fields["positions"], unit=fields["unit"], speed=fields.get("speed"))
+    from doa_sbl.files.array_files.document import from_fields
+
+    return from_fields(json.loads(text))
 
 
 @functools.lru_cache(maxsize=8)
 def _plain(array: SensorArray) -> dict[str, Any]:
-    return {"positions": array.coordinates.tolist(), "unit": array.unit, "speed": array.speed}
+    from doa_sbl.files.array_files.document import to_fields
+
+    return to_fields(array)

@@ -8,10 +8,10 @@ import tempfile
 import threading
 import weakref
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,8 @@ from doa_sbl.model.errors import CaptureError
 Opener = Callable[[], contextlib.AbstractContextManager[Any]]
 Loaded = TypeVar("Loaded")
 _IN_MEMORY = 1 << 22  # bytes of an archive's member
+_CLOSE = 1 << 12  # bytes from one run to the next, up to which reading the gaps too is quicker than seeking
+ENDS_EARLY = "The file ends early. Copy it again, or wait until it is complete."
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,19 @@ class Region:
 
     def fill(self, runs: NDArray[np.uint8], start: int, stride: int) -> None:
         """Read each row of `runs`: the first from byte `start`, and each next one `stride` bytes later."""
+        if len(runs) > 1 and stride <= _CLOSE:
+            step = _IN_MEMORY // stride
+            for first in range(0, len(runs), step):
+                rows = runs[first : first + step]
+                slab = np.empty((len(rows), stride), np.uint8)
+                self.fill(slab.reshape(1, -1)[:, : slab.size - stride + rows.shape[1]], start + first * stride, 0)
+                rows[:] = slab[:, : rows.shape[1]]
+            return
         with self.open() as file:
             for index, run in enumerate(runs):
                 file.seek(self.offset + start + index * stride)
                 if file.readinto(run) != len(run):
-                    raise CaptureError("The file ends early. Copy it again, or wait until it is complete.")
+                    raise CaptureError(ENDS_EARLY)
 
     def head(self, count: int) -> bytes:
         """The first `count` bytes, or all if there are fewer."""
@@ -58,7 +68,9 @@ def whole_file(path: Path) -> Region:
 
 def zip_member(path: Path, member: zipfile.ZipInfo) -> Region:
     """A large member is read in place, or if it is compressed from a copy that the first read unpacks."""
-    if member.compress_type == zipfile.ZIP_STORED and member.file_size > _IN_MEMORY:
+    if member.file_size <= _IN_MEMORY:  # not cached, or it would push a large one out
+        return Region(lambda: _unzip(path, member.filename)(), member.file_size)
+    if member.compress_type == zipfile.ZIP_STORED:
         entry = whole_file(path).part(member.header_offset)
         name_bytes, extra_bytes = struct.unpack("<26xHH", entry.head(30))
         return entry.part(30 + name_bytes + extra_bytes, member.file_size)
@@ -81,11 +93,11 @@ def latest(load: Callable[..., Loaded]) -> Callable[..., Loaded]:
 class Unpacked:
     """An `Opener` of a nameless temporary copy of a stream, since compressed data cannot be read out of order."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, pieces: Iterable[bytes]) -> None:
         self._file, self._lock = tempfile.SpooledTemporaryFile(_IN_MEMORY), threading.Lock()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        room = shutil.disk_usage(tempfile.gettempdir()).free // 2
-        while piece := stream.read(1 << 20):
+        room = _IN_MEMORY + shutil.disk_usage(tempfile.gettempdir()).free // 2
+        for piece in pieces:
             if self._file.write(piece) + self._file.tell() > room:
                 raise CaptureError("There is no room to unpack the file. Set TMPDIR, or save it uncompressed.")
         self.size = self._file.tell()
@@ -96,7 +108,13 @@ class Unpacked:
             yield self._file
 
 
-@latest
-def _unzipped(path: Path, name: str) -> Opener:
+def pieces_of(stream: Any) -> Iterator[bytes]:
+    return iter(functools.partial(stream.read, 1 << 20), b"")
+
+
+def _unzip(path: Path, name: str) -> Opener:
     with zipfile.ZipFile(path) as archive, archive.open(name) as stream:
-        return Unpacked(stream)
+        return Unpacked(pieces_of(stream))
+
+
+_unzipped = latest(_unzip)

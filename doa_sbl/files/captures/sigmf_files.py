@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from doa_sbl.files.captures.region import Region, Unpacked, latest, whole_file, zip_member
+from doa_sbl.files.captures.region import Region, Unpacked, latest, pieces_of, whole_file, zip_member
 from doa_sbl.model.errors import CaptureError, OpenQuestionError
 
 META, DATA, COLLECTION = ".sigmf-meta", ".sigmf-data", ".sigmf-collection"
@@ -130,7 +130,7 @@ def _members(path: Path) -> dict[str, Region]:
     else:
         if ending != ".sigmf":
             with (gzip if ending == ".gz" else lzma).open(path) as stream:
-                unpacked = Unpacked(stream)
+                unpacked = Unpacked(pieces_of(stream))
             region = Region(unpacked, unpacked.size)
         with region.open() as file:
             file.seek(0)

@@ -98,6 +98,9 @@ class Writer(CaptureWriter):
     def _metadata(self) -> bytes:
         from sigmf import SigMFFile
 
+        for description in (capture[FRAMES] for capture in self._captures):
+            if "start_s" in description and not (description["frame_seconds"] or description["sample_rate"]):
+                description["frame_seconds"] = 1.0  # a lone frame has no step, but a replay needs one to keep time
         return SigMFFile({"global": self._global, "captures": self._captures, "annotations": []}).dumps().encode()
 
     def _finish(self) -> None:

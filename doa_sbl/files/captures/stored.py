@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from doa_sbl.files.captures.region import Region
 from doa_sbl.model.errors import CaptureError
 
+IQ_NAMES = (("i", "q"), ("real", "imag"), ("re", "im"), ("r", "i"))
+
 
 class Stored(ABC):
     shape: tuple[int, ...]
@@ -39,7 +41,9 @@ class Packed(Stored):
     def __init__(self, region: Region, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self._region, self.shape, self.dtype = region, shape, dtype
         needed = math.prod(shape) * dtype.itemsize
-        if needed > region.size or min(shape, default=0) < 0:
+        if min(shape, default=0) < 0:
+            raise CaptureError(f"The file is damaged: it claims shape {shape}. Copy or record it again.")
+        if needed > region.size:
             raise CaptureError(
                 f"The file is cut off or damaged: shape {shape} needs {needed} bytes, but it has {region.size}. "
                 "Copy or record it again."
@@ -126,6 +130,3 @@ def as_numbers(stored: Stored) -> Stored | None:
             dtype = complex_type(stored.dtype[real])
             return Converted(lambda both: to_complex(both[real], both[imaginary]), stored, dtype=dtype)  # noqa: B023
     return None
-
-
-IQ_NAMES = (("i", "q"), ("real", "imag"), ("re", "im"), ("r", "i"))

@@ -53,7 +53,9 @@ def _load(path: Path) -> tuple[NDArray[Any], bool, list[str]]:
         return to_complex(real, imaginary), True, notes
     if any(map(_POLAR.search, names.values())):
         raise CaptureError("The table holds phases. Save complex values, or columns of I and Q.")
-    values = table.numbers(list(names), complex)
+    columns = {name: column for column, name in names.items()}
+    order = [columns[name] for name in _by_number(list(columns))] if len(columns) == len(names) else list(names)
+    values = table.numbers(order, complex)
     is_complex = values.imag.any() or any(table.rows[0][column].endswith(("i", "j", ")")) for column in names)
     return values if is_complex else values.real.copy(), False, notes
 
@@ -72,16 +74,24 @@ def _is_counter(name: str, names: dict[int, str]) -> bool:
     return bool(_COUNTER.fullmatch(re.sub(r"[ _]*[\[(].*|[ _][mun]?s$|\.$", "", name))) and name != names.get(2)
 
 
+def _by_number(names: list[str]) -> list[str]:
+    """Names that differ only in one number, as ch1 and ch2, in its order; any others as they are."""
+    parts = [re.split(r"(\d{1,9})", name) for name in names]
+    if any(len(part) != 3 or part[::2] != parts[0][::2] for part in parts):
+        return names
+    return [name for _, name in sorted(zip((int(part[1]) for part in parts), names, strict=True))]
+
+
 def _pairs(names: dict[int, str]) -> list[tuple[int, int]]:
     """The columns of I and Q for each element, where the header names them all so."""
     found = [
         {part.sub("", name, count=1): column for column, name in names.items() if part.search(name)} for part in _PARTS
     ]
     if found[0].keys() == found[1].keys() and 2 * len(found[0]) == len(names):
-        return [(column, found[1][name]) for name, column in found[0].items()]
+        return [(found[0][name], found[1][name]) for name in _by_number(list(found[0]))]
     real, imaginary = ([column for column, name in names.items() if part.search(name)] for part in _PARTS)
     if len(real) == len(imaginary) and sorted(real + imaginary) == list(names):  # as in I, Q, I, Q
         return list(zip(real, imaginary, strict=True))
-    if real and imaginary:
+    if real or imaginary:
         raise CaptureError("The header names I and Q, but not one of each in all columns. Remove the other columns.")
     return []

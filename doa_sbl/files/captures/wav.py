@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from doa_sbl.files.atomic import replacing
 from doa_sbl.files.captures.contents import Contents, Facts, Segment
+from doa_sbl.files.captures.region import ENDS_EARLY
 from doa_sbl.files.captures.stored import Stored
 from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.frames import Block
@@ -27,7 +28,7 @@ class _Sound(Stored):
     def read(self, axis: int, start: int, stop: int) -> NDArray[Any]:
         samples, _ = soundfile.read(bytes(self._path), start=start, stop=stop, dtype=self.dtype.name, always_2d=True)
         if len(samples) != stop - start:
-            raise CaptureError("The file ends early. Copy it again, or wait until it is complete.")
+            raise CaptureError(ENDS_EARLY)
         return samples
 
 
