@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.grids import regular_grid
 from doa_sbl.estimation.engine import EngineFinder
 from doa_sbl.estimation.finder import Finder, Found
 from doa_sbl.estimation.peaks import Peaks, Reals
@@ -94,6 +95,13 @@ class CandidateFinder(Finder):
         )
         powers = None if reduced is None else self.powers(reduced, count)
         return None if reduced is None or powers is None else powers * reduced.unit**2
+
+    @cached_property
+    def covering_atoms(self) -> NDArray[np.complex128]:
+        """(M, N + n) the task's dictionary, then atoms outside the window, for a model that must explain all data."""
+        task = self.task
+        whole = regular_grid(task.seen, task.whole)
+        return np.hstack([task.dictionary, task.seen.steering(*whole[~task.window.contains(whole)].T)])
 
     @cached_property
     def _counter(self) -> EngineFinder:

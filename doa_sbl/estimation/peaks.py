@@ -38,7 +38,7 @@ class Peaks:
 
     def _summits(self, spectrum: Reals, count: int) -> NDArray[np.intp]:
         if count == 1:
-            return spectrum.argmax(keepdims=True)
+            return spectrum.argmax(0, keepdims=True)
         summits = np.flatnonzero((spectrum >= spectrum[self._neighbours].max(axis=0)) & (spectrum > 0))
         return summits[(-spectrum[summits]).argsort(kind="stable")]
 

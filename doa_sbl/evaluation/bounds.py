@@ -10,10 +10,11 @@ from arrays.sensor_array import SensorArray
 from arrays.view import field_of_view
 from doa_sbl.model.errors import InputError
 
-Reals, Complexes = NDArray[np.float64], NDArray[np.complex128]
+Reals = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
 Angles = Literal["azimuth", "elevation", "both"]
 
-MAX_SOURCES = 256
+MAX_SOURCES = 128
 MAX_SNR_DB = 200
 _FREE = {"azimuth": [0], "elevation": [1], "both": [0, 1]}
 _RESOLUTION = 1e-13  # of the information that a lone source would give; less is rounding error
@@ -46,7 +47,7 @@ def cramer_rao(
             unknown covariance; from as many sources as elements on, they are known to be uncorrelated.
         angles: which are unknown: "azimuth", "elevation" or "both". By default, those that `Estimator` searches.
         correlation: (K, K) of the waveforms, with ones on its diagonal; by default they are uncorrelated. For one
-            snapshot whose amplitudes have the phase factors x, it is `np.outer(x, x.conj())`.
+            snapshot whose amplitudes at the origin have the phase factors x, it is `np.outer(x, x.conj())`.
     """
     if model not in ("deterministic", "stochastic"):
         raise InputError(f"Unknown model {model!r}. Choose 'deterministic' or 'stochastic'.")
@@ -57,8 +58,7 @@ def cramer_rao(
     amplitudes = 10 ** (levels / 20)
     covariance = _correlation(correlation, len(levels)) * np.outer(amplitudes, amplitudes)
 
-    # Centring applies a calibration's channel weights, and no bound depends on the phase reference.
-    response = array.centred().response(azimuths, elevations)
+    response = _response(array, azimuths, elevations)
     atoms, slopes = response[0], np.hstack([response[1 + axis] for axis in free])
     if model == "stochastic" and len(levels) >= len(atoms):
         if correlation is not None:
@@ -76,6 +76,18 @@ def cramer_rao(
     variances = _variances(information, scale)[: slopes.shape[1]] / snapshots
     deviations[free] = np.degrees(np.sqrt(variances)).reshape(len(free), -1)
     return Bound(*deviations)
+
+
+def _response(array: SensorArray, azimuths: Reals, elevations: Reals) -> Complexes:
+    """(3, M, K) with the channels' noise made equal, and each slope without its part along its own atom.
+
+    That part passes for a change of amplitude, so it holds no information, but it grows with a far phase reference.
+    """
+    weights = array.channel_weights
+    response = array.response(azimuths, elevations) * (1 if weights is None else weights[:, None])
+    atoms = response[0] / np.maximum(np.linalg.norm(response[0], axis=0), 1e-150)
+    response[1:] -= atoms * (atoms.conj() * response[1:]).sum(axis=1, keepdims=True)
+    return response
 
 
 def _information(atoms: Complexes, slopes: Complexes, moments: Complexes) -> tuple[Reals, Reals]:

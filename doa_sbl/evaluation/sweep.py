@@ -78,7 +78,7 @@ def evaluate(
     swept, points = _points(snr_db=snr_db, separation=separation, snapshots=snapshots, elements=elements)
     if trials * len(points) * len(names) > MAX_TRIALS:
         raise InputError(f"A comparison has at most {MAX_TRIALS} trials over all points and methods. Ask for fewer.")
-    scene = {"azimuth": azimuth, "elevation": elevation, "relative_db": relative_db, "jitter": jitter}
+    scene: dict[str, Any] = {"azimuth": azimuth, "elevation": elevation, "relative_db": relative_db, "jitter": jitter}
     scene |= {"sparsity": sparsity, "positive": positive, "coherent": coherent, "options": options or {}}
     given = {name: value for name, value in scene.items() if value is not None}
     experiments = [_experiment(array, point, given) for point in points]
@@ -179,7 +179,7 @@ def _row(method: str, experiment: Experiment, bound: float, parts: list[Scores])
     row |= {"snapshots": point.snapshots, "elements": experiment.size}
     row["trials"] = sum(len(part["rmse"]) for part in parts)
     for name in experiment.scores:
-        values = np.concatenate([part[name] for part in parts if name in part] or [[math.nan]])
+        values = np.concatenate([part[name] for part in parts if name in part] or [np.full(1, math.nan)])
         if name == "rmse":
             row |= {"rmse" + unit: np.sqrt(values.mean()), "bound" + unit: bound}
         else:

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from arrays.grids import regular_grid
 from doa_sbl.estimation.candidates import CandidateFinder, Reduced
 from doa_sbl.estimation.classical.scanning import ScanningFinder
 from doa_sbl.estimation.peaks import Reals
-from doa_sbl.estimation.task import Task
 
 _ITERATIONS = 15
 _LOADING = 1e-10  # of the model covariance's diagonal
@@ -15,18 +13,12 @@ _LOADING = 1e-10  # of the model covariance's diagonal
 class Iaa(CandidateFinder):
     """Yardibi and others' IAA: weighted least squares in each direction, against the covariance of all the powers."""
 
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
-        # The model has no noise term, so its atoms must cover all directions, also those that the window leaves out.
-        whole = regular_grid(task.seen, task.whole)
-        self._atoms = np.hstack([task.dictionary, task.seen.steering(*whole[~task.window.contains(whole)].T)])
-
     def propose(self, frame: Reduced, count: int) -> Reals:
         return self.peaks.of_powers(self.powers(frame, count), count)
 
     def powers(self, frame: Reduced, count: int) -> Reals:
         live = frame.live > 0
-        atoms, data = self._atoms[live], frame.columns[:, live].conj()
+        atoms, data = self.covering_atoms[live], frame.columns[:, live].conj()
         conjugates, weights = atoms.conj(), atoms
         for step in range(_ITERATIONS + 1):
             outputs = data @ weights

@@ -5,10 +5,11 @@ from numpy.typing import NDArray
 
 from doa_sbl.estimation.candidates import Reduced
 from doa_sbl.estimation.classical.lattice import UNIFORM, Smoother, eigenvectors, find_lattice, room, shifts
-from doa_sbl.estimation.classical.scanning import Complexes, ScanningFinder
+from doa_sbl.estimation.classical.scanning import ScanningFinder
 from doa_sbl.estimation.peaks import Reals
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.errors import InputError
+from doa_sbl.solvers.rotation import rotate
 
 _MIX = 0.6 + 0.5j  # weight of a panel's second rotation, so that sources which share one phase still differ
 
@@ -37,24 +38,15 @@ class Esprit(ScanningFinder):
             signal, pairs = vectors[:count], self._subarray_shifts[key]
         if not frame.live.all():
             pairs = [(a[both], b[both]) for a, b in pairs for both in [frame.live[a] * frame.live[b] > 0]]
-        rotations = [_rotation(signal[:, first], signal[:, second]) for first, second in pairs]
-        if len(rotations) == 1:
-            turns = np.linalg.eigvals(rotations[0])[:, None]
-        else:
+        rotations = np.empty((len(pairs), len(signal), len(signal)), complex)
+        turns = np.empty((len(pairs), len(signal)), complex)
+        for axis, (first, second) in enumerate(pairs):
+            rotate(signal, first, second, rotations[axis], turns[axis])
+        if len(pairs) == 2:  # shared eigenvectors pair each source's two phases
             basis = np.linalg.eig(rotations[0] + _MIX * rotations[1])[1]
-            turns = np.einsum("ki,aij,jk->ka", np.linalg.pinv(basis), rotations, basis)
+            turns = np.einsum("ki,aij,jk->ak", np.linalg.pinv(basis), rotations, basis)
 
         # The direction that has these phase steps is where the beam on their plane wave peaks. Finding it so, and not
         # by an arcsine, serves any tilt, spacing, field of view and grid.
-        waves = np.exp(1j * (np.angle(turns) @ self._places))
+        waves = np.exp(1j * (np.angle(turns).T @ self._places))
         return np.concatenate([self.highest(waves[k : k + 1], self._everywhere, 1) for k in range(len(waves))])
-
-
-def _rotation(first: Complexes, second: Complexes) -> Complexes:
-    """The matrix (K, K) that takes first^T to second^T with the least change to both; each is (K, P)."""
-    count, both = len(first), np.concatenate([first, second])
-    null = np.linalg.eigh(both.conj() @ both.T)[1][:, :count]
-    try:
-        return -null[:count] @ np.linalg.inv(null[count:])
-    except np.linalg.LinAlgError:
-        return -null[:count] @ np.linalg.pinv(null[count:])

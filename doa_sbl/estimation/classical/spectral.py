@@ -1,6 +1,7 @@
 """Methods whose directions are the peaks of a spectrum: the beamformer, Capon's and MUSIC."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from doa_sbl.estimation.candidates import Reduced
 from doa_sbl.estimation.classical.lattice import UNIFORM, Smoother, eigenvectors, find_lattice
@@ -22,13 +23,21 @@ class Bartlett(ScanningFinder):
         return self.gain(frame.columns, frame.live) / (self.norms(frame.live) * frame.snapshots)
 
 
-class Capon(ScanningFinder):
-    """The power 1 / a^H R^-1 a of the beam that passes one direction and as little else as it can."""
+class _Smoothing(ScanningFinder):
+    """Smooths over subarrays that span `fraction` of each side, if the array is uniform."""
+
+    fraction: float
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         lattice = find_lattice(task)
-        self._smoother = None if lattice is None else Smoother(lattice, 1 / 2)
+        self._smoother = None if lattice is None else Smoother(lattice, self.fraction)
+
+
+class Capon(_Smoothing):
+    """The power 1 / a^H R^-1 a of the beam that passes one direction and as little else as it can."""
+
+    fraction = 1 / 2
 
     def check_frames(self, columns: int, snapshots: int) -> None:
         size = len(self.task.array)
@@ -63,13 +72,10 @@ class Capon(ScanningFinder):
         return np.maximum(values, _LOADING * values.max()), vectors, mask
 
 
-class Music(ScanningFinder):
+class Music(_Smoothing):
     """Directions whose atoms lie closest to the subspace of the leading eigenvectors."""
 
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
-        lattice = find_lattice(task)
-        self._smoother = None if lattice is None else Smoother(lattice, 2 / 3)
+    fraction = 2 / 3
 
     def check_frames(self, columns: int, snapshots: int) -> None:
         if self._smoother is not None:
@@ -100,7 +106,7 @@ class Music(ScanningFinder):
         return vectors[: min(count, len(vectors) - 1)], _mask(subarray, len(frame.live))
 
 
-def _mask(channels: np.ndarray, size: int) -> Reals:
+def _mask(channels: NDArray[np.intp], size: int) -> Reals:
     mask = np.zeros(size)
     mask[channels] = 1
     return mask
