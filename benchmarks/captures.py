@@ -80,10 +80,9 @@ def main():
             pool.apply(write, (path, count))
             large_s, peak = pool.apply(read, (path, 1))
             path.unlink()
-            print(
-                f"{ending:8} {count * CHANNELS / large_s / 1e6:17.0f} {peak:8.0f} {small_s * 1e3:15.2f} {small_peak:8.0f}"
-            )
-    for bandwidth in (None, 12.5e3, 200e3, 1.5e6):
+            rate = count * CHANNELS / large_s / 1e6
+            print(f"{ending:8} {rate:17.0f} {peak:8.0f} {small_s * 1e3:15.2f} {small_peak:8.0f}")
+    for bandwidth in (None, 1e3, 12.5e3, 200e3, 1.5e6):
         label = f"channel of {bandwidth:g} Hz" if bandwidth else "DC removal alone"
         print(f"{CHANNELS} x {RATE / 1e6} MS/s, {label}: {real_time_factor(bandwidth, count):.1f} times real time")
 

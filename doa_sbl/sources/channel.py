@@ -13,6 +13,8 @@ ROLL_OFF = 0.25  # each edge of the channel falls over this share of its width
 _MARGIN = 32  # output samples at each end of a transform that the filter's response spoils
 _LEAST_TRANSFORM = 1 << 14  # input samples, so that Python's share of the time is small
 _MAX_TRANSFORM_VALUES = 1 << 25
+_GROUP_VALUES = 1 << 18  # of the channels that are transformed together
+_LEAST_PHASES = 16  # below it, splitting a transform costs more than it saves
 _SPECTRUM_BINS = 1024
 SPECTRUM_SAMPLES = 16 * _SPECTRUM_BINS
 DC_SAMPLES = 4096  # behind the DC offset of short frames
@@ -49,8 +51,13 @@ class Channel:
         self._centre = round(offset / sample_rate * self.size)
         reach = int(self._bins * (1 + ROLL_OFF) / 2)
         bins = np.arange(-reach, reach)
-        self._taken = (self._centre + bins) % self.size
-        self._response = (_response(bins / self._bins) * self._bins / self.size).astype(np.float32)
+        # Few bins of a long transform are kept, so it is split into short ones over every `phases`-th sample, which
+        # stay in the cache and run in vector lanes. The weights join them, for the kept bins only.
+        phases = max(count for count in range(1, self.size // (4 * self._bins) + 2) if self.size % count == 0)
+        phases = phases if phases >= _LEAST_PHASES else 1
+        self._taken = (self._centre + bins) % (self.size // phases)
+        delays = np.exp(-2j * np.pi * (np.outer(self._centre + bins, np.arange(phases)) % self.size) / self.size)
+        self._weights = (_response(bins / self._bins)[:, None] * delays * self._bins / self.size).astype(np.complex64)
 
     @staticmethod
     def narrows(sample_rate: float, bandwidth: float) -> bool:
@@ -65,17 +72,26 @@ class Channel:
         """Transform `index`: (M, size) to (M, hop). The last one of a capture may be shorter."""
         from scipy import fft
 
-        values = np.array(samples, np.complex64, order="C")
-        if remove_dc:
-            values -= (values @ _taper(values.shape[1]))[:, None]
-        kept = fft.fft(values, self.size, overwrite_x=True).take(self._taken, axis=1)
+        count, (bins, phases) = samples.shape[1], self._weights.shape
+        kept = np.empty((len(samples), bins), np.complex64)
+        step = max(_GROUP_VALUES // self.size, 1)
+        work = np.empty((min(step, len(samples)), self.size), np.complex64)
+        for first in range(0, len(samples), step):
+            values = work[: len(samples) - first]
+            values[:, :count], values[:, count:] = samples[first : first + step], 0
+            if remove_dc:
+                values[:, :count] -= (values[:, :count] @ _taper(count))[:, None]
+            spectra = fft.fft(values.reshape(len(values), -1, phases), axis=1, overwrite_x=True)
+            terms = spectra.take(self._taken, axis=1)
+            terms *= self._weights
+            kept[first : first + step] = terms.sum(axis=2) if phases > 1 else terms[..., 0]
         turns = self._centre * (index * self.stride) % self.size / self.size  # keeps the phase continuous
-        kept *= self._response * np.complex64(np.exp(-2j * np.pi * turns))
-        reach = kept.shape[1] // 2
+        kept *= np.complex64(np.exp(-2j * np.pi * turns))
+        reach = bins // 2
         folded = np.zeros((len(kept), self._bins), np.complex64)
         folded[:, :reach] = kept[:, reach:]
         folded[:, -reach:] += kept[:, :reach]
-        return fft.ifft(folded, overwrite_x=True)[:, _MARGIN : _MARGIN + self.count(samples.shape[1])]
+        return fft.ifft(folded, overwrite_x=True)[:, _MARGIN : _MARGIN + self.count(count)]
 
 
 class RunningMean:

@@ -25,7 +25,7 @@ def filtered(data, offset, bandwidth, cuts=()):
     return np.concatenate([frame for block in blocks for frame in block.data], axis=1), framer, blocks
 
 
-@pytest.mark.parametrize(("offset", "bandwidth"), [(2e5, 2e4), (-4.9e5, 1.1e5), (1e5, 7.9e5), (0, 3e3)])
+@pytest.mark.parametrize(("offset", "bandwidth"), [(2e5, 2e4), (-4.9e5, 1.1e5), (1e5, 7.9e5), (-3.3e5, 3e3)])
 def test_a_tone_passes_unchanged_and_on_time(offset, bandwidth):
     frequency = offset + 0.3 * bandwidth
     out, framer, blocks = filtered(line(30, 2) * tone(frequency, 400_000), offset, bandwidth)

@@ -1,6 +1,7 @@
 """Tables of complex values, or of I and Q columns."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -44,9 +45,11 @@ def _load(path: Path) -> tuple[NDArray[Any], bool, list[str]]:
     """The values, whether the header paired them, and notes."""
     table = _with_numbered_header(read_table(path))
     names = dict(enumerate(" ".join(name.lower().split()) for name in table.header or ["?"] * table.width))
-    skipped = [column for column, name in names.items() if not table.is_numeric(column) or _is_counter(name, names)]
+    uses = Counter(names.values())
+    skipped = {column for column, name in names.items() if uses[name] == 1 and _is_count(name)}
+    skipped |= {column for column in names if not table.is_numeric(column)}
     names = {column: name for column, name in names.items() if column not in skipped}
-    listed = ", ".join(str(column + 1) for column in skipped[:8])
+    listed = ", ".join(str(column + 1) for column in sorted(skipped)[:8])
     notes = [f"Left out column {listed} of the table, as labels or a count."] if skipped else []
     if pairs := _pairs(names):
         real, imaginary = (table.numbers(columns) for columns in zip(*pairs, strict=True))
@@ -69,9 +72,9 @@ def _with_numbered_header(table: Table) -> Table:
     return Table(first, table.rows[1:], table.lines[1:], table.preamble, table.decimal_comma)
 
 
-def _is_counter(name: str, names: dict[int, str]) -> bool:
+def _is_count(name: str) -> bool:
     """Whether a column's name, less any unit, is that of a time or a count."""
-    return bool(_COUNTER.fullmatch(re.sub(r"[ _]*[\[(].*|[ _][mun]?s$|\.$", "", name))) and name != names.get(2)
+    return bool(_COUNTER.fullmatch(re.sub(r"[ _]*[\[(].*|[ _][mun]?s$|\.$", "", name)))
 
 
 def _by_number(names: list[str]) -> list[str]:
@@ -92,6 +95,6 @@ def _pairs(names: dict[int, str]) -> list[tuple[int, int]]:
     real, imaginary = ([column for column, name in names.items() if part.search(name)] for part in _PARTS)
     if len(real) == len(imaginary) and sorted(real + imaginary) == list(names):  # as in I, Q, I, Q
         return list(zip(real, imaginary, strict=True))
-    if real or imaginary:
-        raise CaptureError("The header names I and Q, but not one of each in all columns. Remove the other columns.")
+    if (real and imaginary) or len(real + imaginary) == len(names):
+        raise CaptureError("The header's I and Q do not pair up. Give each element its two columns.")
     return []
