@@ -41,7 +41,7 @@ class Schedule:
                 except workers.losses as error:
                     part = Part(start, step, error=describe(error))
                 except CancelledError:
-                    raise ConnectionError("The scheduler dropped the work") from None
+                    raise ConnectionError("The scheduler is gone, or has cancelled the work") from None
                 self._check_setting_files()
                 self._store.save(self._firsts[index].capture.key, part)
                 self._count(index, part)

@@ -54,15 +54,20 @@ def _cluster(address: str) -> Iterator[Workers]:
         raise InputError(
             f"No Dask scheduler answers at {address}: {error}. Give the address that `dask scheduler` prints."
         ) from None
-    with client:
+    # Dask logs tracebacks when its scheduler is lost; the error that is raised says it in a line.
+    with distributed.utils.silence_logging_cmgr(logging.CRITICAL), client:
         if not client.nthreads():
             logging.getLogger("doa_sbl").warning("Waiting for a worker. Start one with: dask worker %s", address)
             client.wait_for_workers(1)
         _check_versions(client)
         threads = functools.lru_cache(1)(lambda _second: sum(client.nthreads().values()))
         executor = client.get_executor(pure=False)
-        yield Workers(executor, lambda: 3 * threads(int(time.monotonic())) + 2, (distributed.KilledWorker,))
-        client.run(close_idle, on_error="ignore")
+        try:
+            yield Workers(executor, lambda: 3 * threads(int(time.monotonic())) + 2, (distributed.KilledWorker,))
+        except distributed.client.ClosedClientError:
+            raise ConnectionError("The scheduler is gone. Start it again, and run the same again to resume.") from None
+        with contextlib.suppress(OSError):  # the results are whole by now
+            client.run(close_idle, on_error="ignore")
 
 
 def _check_versions(client: Any) -> None:
