@@ -56,12 +56,13 @@ class Calibration:
         """(M,) the diagonal of C."""
         return self.mixing.diagonal() if self.has_coupling else self.mixing
 
-    @property
-    def weights(self) -> NDArray[np.float64]:
-        """(M,) factors that whiten the noise and bring the mean power of a live channel's response to 1."""
+    def weights(self, left_out: tuple[int, ...] = ()) -> NDArray[np.float64]:
+        """(M,) factors that whiten the noise and bring the live channels' mean response to 1; 0 for the others."""
         power = np.sum(np.abs(self.mixing.reshape(len(self.noise), -1)) ** 2, axis=1) / self.noise
-        weights = 1 / np.sqrt(self.noise * power[power > 0].mean())
-        return np.ones(len(weights)) if np.abs(weights - 1).max() < 1e-9 else weights
+        power[list(left_out)] = 0
+        is_live = power > 0
+        weights = is_live / np.sqrt(self.noise * (power[is_live].mean() if is_live.any() else 1))
+        return is_live * 1.0 if np.allclose(weights, is_live, rtol=1e-9, atol=0) else weights
 
     @cached_property
     def id(self) -> int:

@@ -91,7 +91,7 @@ class SensorArray:
     @property
     def channel_weights(self) -> NDArray[np.float64] | None:
         """(M,) factors that make the channels' noise equal, 0 for a channel left out; None if all are 1."""
-        weights = np.ones(len(self)) if self.calibration is None else self.calibration.weights
+        weights = np.ones(len(self)) if self.calibration is None else self.calibration.weights(self.left_out)
         weights[list(self.left_out)] = 0
         return None if (weights == 1).all() else weights
 

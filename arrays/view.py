@@ -175,6 +175,8 @@ def _fixed(span: Span, asked: Span | None) -> Span:
 
 def _facing(asked: Span | None, front: float, back: float) -> Span:
     """The half turn of azimuth that holds most of what was asked, and so the mirror image of the rest."""
+    if asked is not None:
+        back += 360 * round(((asked.low + asked.high) / 2 - back) / 360)
     halves = [Span(side - 90, side + 90, side) for side in (front, back)]
     return max(halves, key=lambda half: round(_width(_overlap(half, asked)), 6))
 

@@ -37,6 +37,9 @@ def _sweep(table: Table, folder: Path) -> Sweep:
     angles = [column for column in others if angle_kind(header[column])] or others
     if len(names) != 1 or len(angles) != 1 or len(elevations) > 1:
         raise InputError(f"It is not clear which columns hold the file and the angle. {_LAYOUT}")
+    suffix = Path(table.rows[0][names[0]]).suffix
+    if suffix and header[names[0]].endswith(suffix):  # a damaged first row passes for the header
+        raise InputError(f"The row of {header[names[0]]} has no angle that is a number. Correct it.")
     files = [folder / row[names[0]].replace("\\", "/") for row in table.rows]
     values = [in_degrees(header[column], table.numbers([column])[:, 0]) for column in angles + elevations]
     for line, file, *numbers in zip(table.lines, files, *values, strict=True):

@@ -29,7 +29,7 @@ def array_figure(beam: Beam, bounds: dict[int, tuple[Reals, Reals]], condition: 
     _draw_pattern(pattern, beam)
     _draw_co_array(lags, beam.array, shown, is_line=bool(np.sort(sides)[1] < 0.01 * sides.max()))
     for axis, (angles, errors) in bounds.items():
-        bound.semilogy(angles, errors, color=(BEAM, SOURCE)[axis], label=_NAMES[axis])
+        bound.semilogy(angles, errors, ("-", "--")[axis], color=(BEAM, SOURCE)[axis], label=_NAMES[axis])
     bound.set(title=f"Cramer-Rao bound, {condition}", ylabel="least rms error (degrees)")
     bound.set_xlabel(" or ".join(_NAMES[axis] for axis in bounds) + " (degrees)")
     bound.legend()

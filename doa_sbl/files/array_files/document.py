@@ -115,7 +115,8 @@ def from_fields(fields: Any) -> SensorArray:
 
 
 def _geometry(document: _Document) -> SensorArray:
-    unit = None if document.unit in ("wavelength", "wavelengths") else document.unit
+    typed = (document.unit or "").strip().lower()
+    unit = None if typed in ("", "wavelength", "wavelengths") else typed
     units: dict[str, Any] = {"unit": unit, "frequency": document.frequency, "speed": document.speed}
     given: list[Any] = [document.positions, document.tx, document.rx]
     if [part is not None for part in given] not in ([True, False, False], [False, True, True]):

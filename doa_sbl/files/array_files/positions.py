@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from arrays.layouts import mimo
 from arrays.sensor_array import MAX_ELEMENTS, SensorArray
 from doa_sbl.files.array_files.columns import CHANNEL, find, words
+from doa_sbl.files.numerals import is_number
 from doa_sbl.files.table import Table
 from doa_sbl.model.errors import InputError
 
@@ -31,6 +32,8 @@ def from_table(table: Table) -> SensorArray:
     """The array in a table with one row an element, or one row an antenna and a column that says TX or RX."""
     if max(len(table.rows), table.width) > MAX_ELEMENTS + 1:
         raise InputError(f"It lists more than {MAX_ELEMENTS} elements. Is it a capture?")
+    if any(is_number(name) or ((role := _ROLE.fullmatch(name)) and role[2]) for name in table.header):
+        raise InputError(f"The row above line {table.lines[0]} has a cell that is not a number. Correct it.")
     axes = _named_axes(table.header)
     if axes:
         points = np.zeros((len(table.rows), 3))
