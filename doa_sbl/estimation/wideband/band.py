@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from arrays.sensor_array import METRES, SPEED_OF_LIGHT, SensorArray
 from doa_sbl.model.errors import InputError
 
-_BINS = 100  # about this many cover the band
-_GROUP, _MOST_GROUPS = 8, 16  # a group of neighbouring bins shares each source's variance
+_BINS = 100  # of the transform cover the band, about
+_GROUP, _MOST_GROUPS = 4, 16  # a group of neighbouring bins shares each source's variance
 _CROSSINGS = 16  # a segment lasts at least this many times as long as a wave takes to cross the array
 _FEWEST_SEGMENTS = 7
 _FEWEST_POINTS = 16
@@ -22,22 +22,25 @@ _LOWEST_BIN = 2  # of real samples; lower ones hold the window's image of any of
 
 @dataclass(frozen=True)
 class Band:
-    """The bins of segments of `points` samples, which overlap by half."""
+    """The even bins of segments of `points` samples, which overlap by half.
+
+    Under Hann's window the odd bins repeat their neighbours: they would add 6% of information for twice the work.
+    """
 
     points: int
-    first: int  # bin, counted from the carrier
+    first: int  # even bin, counted from the carrier
     last: int
     sample_rate: float
     carrier: float  # Hz; 0 for real samples
     crossing: float  # samples that a wave may take to cross the array
 
     def __len__(self) -> int:
-        return self.last - self.first + 1
+        return (self.last - self.first) // 2 + 1
 
     @cached_property
     def bins(self) -> NDArray[np.int64]:
         """(F,) indices into a transform."""
-        return np.arange(self.first, self.last + 1) % self.points
+        return np.arange(self.first, self.last + 1, 2) % self.points
 
     @cached_property
     def edges(self) -> NDArray[np.int64]:
@@ -48,7 +51,7 @@ class Band:
     @cached_property
     def frequencies(self) -> NDArray[np.float64]:
         """(F,) the bins' centres in Hz, carrier included."""
-        return self.carrier + self.step * np.arange(self.first, self.last + 1)
+        return self.carrier + self.step * np.arange(self.first, self.last + 1, 2)
 
     def segments(self, length: int) -> int:
         """How many a frame of `length` samples holds."""
@@ -58,13 +61,14 @@ class Band:
     def amplitude(self) -> float:
         """Scales cells so that their squares sum over the bins to the signal's power.
 
-        By Parseval, for `taper`'s window of mean square 6. Real samples have as much again in the mirror images.
+        By Parseval, for `taper`'s window of mean square 6, and half the bins. Real samples have as much again in the
+        bins' mirror images.
         """
-        return math.sqrt((1 if self.carrier else 2) / 6) / self.points
+        return math.sqrt((2 if self.carrier else 4) / 6)
 
     @property
     def step(self) -> float:
-        """Hz from one bin to the next."""
+        """Hz from one bin of the transform to the next."""
         return self.sample_rate / self.points
 
 
@@ -89,7 +93,7 @@ def choose_band(array: SensorArray, sample_rate: Any, limits: Any, length: int, 
             f"At {high:g} Hz the array is only {crossing * high / rate:.2g} wavelengths across, so it sees no "
             "direction. For sound, give the speed (343 in air); the default is that of light. Check the unit too."
         )
-    shortest = max(_FEWEST_POINTS, _CROSSINGS / 4 * crossing, 2 * rate / (high - low))
+    shortest = max(_FEWEST_POINTS, _CROSSINGS / 4 * crossing, 3 * rate / (high - low))
     needed = 2 ** math.ceil(math.log2(shortest)) * (_FEWEST_SEGMENTS + 1) // 2
     if length < needed:
         raise InputError(
@@ -100,6 +104,7 @@ def choose_band(array: SensorArray, sample_rate: Any, limits: Any, length: int, 
     points = 2 ** min(wanted, math.floor(math.log2(2 * length / (_FEWEST_SEGMENTS + 1))))
     first = max(math.ceil(low / rate * points), 1 - points // 2, _LOWEST_BIN - math.floor(carrier / rate * points))
     last = min(math.floor(high / rate * points), points // 2 - (1 if is_complex else _LOWEST_BIN))
+    first, last = first + first % 2, last - last % 2
     if last < first:
         raise InputError("The band lies too close to 0 Hz or to half the sample rate. Widen it, or use longer frames.")
     return Band(points, first, last, rate, carrier, crossing)

@@ -2,6 +2,7 @@
 
 A wall's reflection is a real plane wave, so no test of significance rejects it, and a limit on its level would reject
 quiet talkers too. But the cross-correlation of the two separated signals has peaks at the reflections' delays.
+What the array's own errors leave of a source is a copy too, with no delay and any phase.
 """
 
 import math
@@ -17,8 +18,12 @@ from doa_sbl.solvers.wideband.signals import correlate, separate
 
 _COPIED = 0.25  # of its power; a source's own beam catches a few reflections too, but they make up less
 _LAGS = 7  # half segments over which reflections are sought
+_OVERLAPS = np.array([[1], [1 / 6]])  # of a window with itself and the next, at which lags the beams leak
 _PEAK = 9.0  # times the mean of the squared correlation; chance gets there once in 8000 delays
-_FAINT = 0.25  # of the original; a copy with no delay is taken for the array's own error if it is weaker
+_UNSEEN = 3.0  # reflections that may hide just below that
+_WEAK = 0.5  # of the original's power
+_NEAR = 0.5  # rms radians of phase in the highest bin, a quarter of a beam
+_ALONE = 10.0  # times the others' variances
 
 
 def separated(fit: Fit, spectra: Spectra, factors: Reals) -> tuple[NDArray[np.complex128], NDArray[np.complex128]]:
@@ -34,36 +39,70 @@ def find_echoes(fit: Fit, spectra: Spectra, band: Band) -> NDArray[np.bool_]:
     is_echo = np.zeros(len(fit), bool)
     if len(fit) < 2:
         return is_echo
-    signals, overlap = separated(fit, spectra, spectra.factors / np.sqrt(fit.bins.scale)[:, None])
-    powers = np.einsum("fkk->kf", overlap).real
-    variances, order = fit.variances[:, NOISES:].T, np.argsort(-fit.shares)
-    products = np.empty((min(_LAGS, signals.shape[2] // 2), len(band)), complex)
-    for rank, late in enumerate(order):
-        copied = 0.0
-        for early in order[:rank][~is_echo[order[:rank]]]:
-            correlate(signals, late, early, products)
-            products[0] -= overlap[:, late, early] + overlap[:, early, late].conj()  # each beam's leak of the other
-            weights = variances[early] / (powers[late] * powers[early])
-            is_faint = fit.shares[late] < _FAINT * fit.shares[early]
-            gain = _copy_gain(products * weights, weights * variances[early], band, is_faint)
-            copied += gain * (weights @ variances[early]) / (weights @ variances[late] + 1e-300)
-        is_echo[late] = copied > _COPIED
+    likeness, order = _Likeness(fit, spectra, band), np.argsort(-fit.shares)
+    for rank, late in enumerate(order[1:], 1):
+        originals = order[:rank][~is_echo[order[:rank]]]
+        copied = sum(likeness.copied(late, early) for early in originals)
+        is_echo[late] = copied > _COPIED and not likeness.has_own_band(late, originals)
     return is_echo
 
 
-def _copy_gain(products: NDArray[np.complex128], perfect: Reals, band: Band, from_zero: bool) -> float:
-    """The summed power gain of the delayed copies in cross spectra (lags, F), where one of gain 1 gives `perfect`."""
-    points = 4 << math.floor(math.log2(len(band)))
-    delays = np.arange(-points // 4, points // 4)  # each lag covers the quarter segment to either side of it
-    squares = np.abs(np.fft.ifft(products, points, norm="forward")[:, delays]) ** 2
-    chance = squares.mean()
-    gains = np.where(squares > _PEAK * chance, squares - chance, 0) / _overlap(np.abs(delays) / points) ** 2
-    instant = math.ceil(points * (band.crossing / band.points + 1 / len(band)))
-    start = max(points // 4 + (-instant if from_zero else instant), 0)
-    return float(gains.ravel()[start:].sum() / (points * (perfect @ perfect) + 1e-300))
+class _Likeness:
+    """Compares the separated signals of a fit."""
+
+    def __init__(self, fit: Fit, spectra: Spectra, band: Band) -> None:
+        self._fit, self._band, self._snapshots = fit, band, spectra.snapshots
+        self._signals, self._overlap = separated(fit, spectra, spectra.factors / np.sqrt(fit.bins.scale)[:, None])
+        self._variances, self._expected = fit.variances[:, NOISES:].T, np.einsum("fkk->kf", self._overlap).real
+
+    def copied(self, late: int, early: int) -> float:
+        """The part of source `late` that is a copy of source `early`."""
+        length, variances, expected = self._signals.shape[2], self._variances, self._expected
+        products = self._correlate(late, early, min(_LAGS, length // 2))
+        products[:2] -= _OVERLAPS * (self._overlap[:, late, early] + self._overlap[:, early, late].conj())
+        heard = variances[late] / expected[late] ** 2  # how much each bin says of the later source
+        heard /= heard @ variances[late] + 1e-300
+
+        weights = variances[early] / (expected[late] * expected[early])
+        whole = length / (length - np.arange(len(products)))[:, None]
+        seen, unseen = _delayed_gain(products * weights * whole, weights * variances[early], self._band)
+        if not self._is_suspect(late, early):
+            return seen * (heard @ variances[early])
+        own, original = (self._correlate(source, source, 1)[0].real for source in (late, early))
+        instant = heard @ (np.abs(products[0]) ** 2 / (original + 1e-300) - own / self._snapshots)
+        return (seen + _UNSEEN * unseen) * (heard @ variances[early]) + max(instant, 0.0)
+
+    def has_own_band(self, source: int, others: NDArray[np.intp]) -> bool:
+        """Whether most of the evidence for a source lies at frequencies where the others are absent."""
+        fit, starts = self._fit, self._band.edges[:-1]
+        is_own = self._variances[source, starts] > _ALONE * self._variances[others].sum(axis=0)[starts]
+        if not is_own.any():
+            return False
+        return bool(fit.strengths[is_own, source].sum() > fit.strengths[~is_own, source].sum())
+
+    def _is_suspect(self, late: int, early: int) -> bool:
+        """Whether a source is so weak or so near that even a copy with no delay, or the chance of one, counts."""
+        fit = self._fit
+        turns = 2 * np.sin((fit.directions[late] - fit.directions[early])[fit.bins.axes] / 2)
+        return fit.shares[late] < _WEAK * fit.shares[early] or math.hypot(*(turns * fit.rates[early])) < _NEAR
+
+    def _correlate(self, late: int, early: int, lags: int) -> NDArray[np.complex128]:
+        products = np.empty((lags, len(self._band)), complex)
+        correlate(self._signals, late, early, products)
+        return products
 
 
-def _overlap(shift: Reals) -> Reals:
-    """The autocorrelation of Hann's window, at a shift in segments."""
-    turn = 2 * np.pi * shift
-    return (1 - shift) * (2 + np.cos(turn)) / 3 + np.sin(turn) / (2 * np.pi)
+def _delayed_gain(products: NDArray[np.complex128], perfect: Reals, band: Band) -> tuple[float, float]:
+    """The summed power gain of the delayed copies in cross spectra (lags, F), and the gain of one that just hides.
+
+    A copy with a gain of 1 has the cross spectrum `perfect` (F,). The bins tell a delay apart within half a segment,
+    and it shows at the two nearest lags, whose squares sum to that gain.
+    """
+    points = 2 << math.floor(math.log2(len(band)))
+    correlation = np.fft.ifft(products, points, norm="forward")
+    squares = correlation.real**2 + correlation.imag**2
+    chance = squares.sum() / squares.size
+    instant = math.ceil(points * (2 * band.crossing / band.points + 1 / len(band)))
+    squares[0, :instant] = squares[0, points + 1 - instant :] = 0
+    seen = (squares[squares > _PEAK * chance] - chance).sum() / (points * (perfect @ perfect) + 1e-100)
+    return seen, _PEAK * chance / (perfect.sum() ** 2 + 1e-100)

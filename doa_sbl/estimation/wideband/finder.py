@@ -27,6 +27,7 @@ from doa_sbl.solvers.wideband.signals import add_powers
 
 _RULES = {"sbl": SBL, "sure-z": SURE_Z}
 _DIRECTION = slice(report.AZIMUTH, report.ELEVATION + 1)
+_LARGEST = 1e150  # the square of a larger sample is not finite
 _ROUGH = 10.0  # tolerance of a fit that only supplies the noise
 
 
@@ -79,7 +80,7 @@ class WidebandFinder(Finder):
     def _locate_one(self, samples: NDArray[Any], summary: Reals) -> Reals:
         """Fill one frame's `summary`, and return its rows."""
         task, none = self.task, np.empty((0, report.ROW))
-        is_finite = np.isfinite(samples).all(axis=1)[self._plan.sensitivity > 0].all()
+        is_finite = float(np.abs(samples).max(axis=1)[self._plan.sensitivity > 0].max()) < _LARGEST
         summary[report.CONVERGED] = 1 if is_finite else report.FAILED
         spectra = self._analyse(samples) if is_finite else None
         if spectra is None:

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from doa_sbl.estimation.wideband.planning import OVERLAP
 from doa_sbl.solvers.wideband.model import NOISES, Bins, new_support
 from doa_sbl.solvers.wideband.scan import scan
 from doa_sbl.solvers.wideband.scoring import new_steps, refine
@@ -49,21 +48,27 @@ class Fit:
         A room's response differs from bin to bin and does not average out in time, so the evidence is worth less.
         """
         spare = np.maximum(np.diff(self.bins.edges) * (len(self.bins.live) ** 2 - NOISES) - len(self), 1)
-        return np.maximum(OVERLAP * self.by_group(self.support.misfit) / spare, 1.0)
+        return np.maximum(self.by_group(self.support.misfit) / spare, 1.0)
 
     def gain_over(self, fewer: "Fit", smear: Reals) -> float:
         """The log evidence that this fit has over one of `fewer` sources, less what `Plan.smear` could account for."""
-        missed = smear * fewer.variances[:, NOISES:].sum(axis=1) / fewer.variances[:, 0]
+        missed = smear * fewer.variances[:, NOISES:].sum(axis=1) / fewer.variances[:, :NOISES].sum(axis=1)
         allowance = self.by_group(self.bins.snapshots * (missed - np.log1p(missed)))
         gains = self.by_group(fewer.support.cost - self.support.cost)
         return float(np.sum((gains - np.clip(gains, 0, allowance)) / self.dispersion))
 
+    @property
+    def rates(self) -> Reals:
+        """(K, free angles) rms phase per radian, in the highest bin."""
+        return self.support.rates[self.variances.shape[1] :].reshape(len(self), len(self.bins.axes))
+
+    @cached_property
     def strengths(self) -> Reals:
-        """(K,) about the evidence that would be lost with each source, once the other variances make up for it."""
+        """(G, K) about the evidence that would be lost with each source, once the other variances make up for it."""
         sources = slice(NOISES, NOISES + len(self))
         information = _symmetric(np.add.reduceat(self._steps.bins[:, sources, sources], self.bins.edges[:-1]))
         errors = np.einsum("gkk->gk", np.linalg.inv(information))
-        return (self.variances[self.bins.edges[:-1], sources] ** 2 / errors / self.dispersion[:, None]).sum(axis=0) / 2
+        return self.variances[self.bins.edges[:-1], sources] ** 2 / errors / self.dispersion[:, None] / 2
 
     def scan(self, grid: Reals) -> tuple[Reals, Reals]:
         """The evidence's slope and information (G, N) in the variance of one more atom, for `grid` (N, 2)."""
@@ -74,8 +79,8 @@ class Fit:
     def standard_errors(self, unevenness: float) -> Reals:
         """(K, 2) in radians: the largest of what the misfit, the groups' disagreement and an uneven field imply.
 
-        `unevenness` is the mean square of the whole band's slopes, each in its standard deviations, over the field of
-        view. Reflections raise it, and those within a source's beam pull its angle by as many deviations.
+        `unevenness` is the squared slope, in standard deviations, of the strongest reflection that the fit leaves out.
+        Another like it may lie within a source's beam, unseen, and pull its angle by as many deviations.
         """
         first = self.variances.shape[1]
         information, slopes = _symmetric(self._steps.groups[:, first:, first:-1]), self._steps.groups[:, first:, -1]

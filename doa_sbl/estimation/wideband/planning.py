@@ -16,7 +16,7 @@ from doa_sbl.solvers.wideband.model import Bins
 from doa_sbl.solvers.wideband.scan import add_coherence
 
 MAX_CHANNELS = 128
-OVERLAP = 2.0  # cells of the short-time transform to each independent one
+_OVERLAP = 1.12  # cells to each independent one, since neighbours in time and in frequency correlate by 1 / 6
 _MAX_COVARIANCES = 1 << 22  # bins times channels squared
 _MAX_SCAN = 3e10  # that times directions
 _QUIETEST = 1e-4  # noise of a bin, over its power
@@ -37,7 +37,9 @@ class Plan:
         self.is_inside = task.window.contains(grid)
         self.spans = np.array([[*np.radians(span), span.high - span.low == 360] for span in spans])
         self.axes = np.flatnonzero([span.is_free for span in spans])
-        self.length, self.area = view_size(array, searched)
+        length, area = view_size(array, searched)
+        square = float(np.mean(self.ratio(band.frequencies) ** 2))  # beams are wider in the lower bins
+        self.length, self.area = length * math.sqrt(square), area * square
 
         offsets = array.positions[task.array.in_use]
         self.diffuse = np.zeros((len(band), size, size), complex)
@@ -76,7 +78,7 @@ class Plan:
             live=live,
             edges=self.band.edges if edges is None else edges,
             ratio=self.ratio(spectra.frequencies),
-            snapshots=spectra.snapshots / OVERLAP,
+            snapshots=spectra.snapshots / _OVERLAP,
             floor=floor,
             scale=scale,
             covariance=covariance,

@@ -17,7 +17,7 @@ MAX_SOURCES = 12
 _MOST_ATOMS = 16  # sources and echoes
 _MAJOR = 0.3  # an echo with this part of the last source's gain may hide further sources
 _DOUBTFUL = 10.0  # a source that seems significant even with its strength divided by this needs no exact test
-_FINE = 0.1  # the last fit's tolerance
+_CHANCE_PEAK = 9.0  # three standard deviations, squared
 
 
 class Search:
@@ -34,8 +34,7 @@ class Search:
         if not len(fit):
             return fit, np.empty((0, 2)), np.empty(0, np.intp)
         slope, information = self._scan(fit)
-        fit = Fit(self._bins, fit.directions, fit.variances, _FINE)
-        errors = fit.standard_errors(float(np.mean(slope.sum(axis=0) ** 2 / information.sum(axis=0))))
+        errors = fit.standard_errors(float(np.max(slope.sum(axis=0) ** 2 / information.sum(axis=0))) - _CHANCE_PEAK)
         if self._told is None:
             return fit, errors, np.flatnonzero(~is_echo)
         return fit, errors, np.lexsort((-fit.shares, is_echo))[: self._told]
@@ -70,7 +69,7 @@ class Search:
     def _prune(self, fit: Fit, is_echo: NDArray[np.bool_]) -> tuple[Fit, NDArray[np.bool_]]:
         """An early atom may have stood for several sources that now have their own."""
         while len(fit) > max(self._told or 0, 2):
-            strengths = fit.strengths()
+            strengths = fit.strengths.sum(axis=0)
             weakest = int(strengths.argmin())
             if self._is_significant(strengths[weakest] / _DOUBTFUL):
                 break

@@ -8,9 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from doa_sbl.estimation.wideband.band import Band
-from doa_sbl.solvers.wideband.spectra import add_products, level, taper
+from doa_sbl.solvers.wideband.spectra import add_products, level, standardise, taper
 
-_REACH = 2  # bins to each side whose loudness counts with a bin's own
+_REACH = 1  # bins to each side whose loudness counts with a bin's own
 _RELEASE = 0.9  # of the held loudness that is left a segment later
 _DEPTH = 0.05  # of a bin's mean loudness; quieter stretches are not raised to the rest
 _DEAF = 0.1  # of the typical channel's coherence with the others
@@ -46,7 +46,8 @@ def analyse(samples: NDArray[Any], band: Band, sensitivity: NDArray[np.float64])
     add_products(cells, factors, work, levelled)
     add_products(cells, np.ones_like(factors), work, plain)
     energy *= factors**2
-    snapshots = np.maximum(energy.sum(axis=1) ** 2 / ((energy**2).sum(axis=1) + 1e-300), 1.0)
+    # Uneven cells count for fewer, beyond the 1 / M by which the energy of steady noise varies.
+    snapshots = np.clip((1 + 1 / size) * energy.sum(axis=1) ** 2 / ((energy**2).sum(axis=1) + 1e-300), 1, length)
 
     live = np.flatnonzero(scales)
     if len(live) < 2:
@@ -58,12 +59,14 @@ def analyse(samples: NDArray[Any], band: Band, sensitivity: NDArray[np.float64])
     logs = np.log(_powers(levelled)) / 2
     gains = np.exp(-np.median(logs - logs.mean(axis=1, keepdims=True), axis=0)) * sensitivity[live]
     both = np.outer(gains, gains)
+    # The even bins catch more of a tone that lies on one of them, and less of one between. Noise has a spread of 1/3.
+    caught = 1 + np.maximum(1 / 3 - spread, 0) * np.cos(np.pi * offset)
     return Spectra(
         live=live,
         cells=cells,
         gains=gains,
         factors=factors,
-        plain=plain * (both * band.amplitude**2 / length),
+        plain=plain * (both * band.amplitude**2 / length / caught[:, None, None]),
         levelled=levelled * both,
         snapshots=snapshots,
         frequencies=np.maximum(band.frequencies + band.step * offset, band.frequencies / 2),
@@ -74,15 +77,12 @@ def analyse(samples: NDArray[Any], band: Band, sensitivity: NDArray[np.float64])
 
 def _transform(samples: NDArray[Any], band: Band, is_used: NDArray[np.bool_]) -> tuple[Any, Any, Any, Any]:
     """What `taper` gives for channels at unit size, and the size (M,) of each; 0 for a constant or unused one."""
-    values = samples.astype(complex if band.carrier else float, "C")
-    values[~is_used] = 0
-    values -= values[:, :1].copy()  # so that a constant becomes exactly 0
-    values -= values.mean(axis=1, keepdims=True)
-    scales = np.abs(values.view(float)).mean(axis=1)
-    values /= np.where(scales > 0, scales, 1)[:, None]
-    singles = values.astype(np.complex64 if band.carrier else np.float32)
+    singles, scales = np.zeros(samples.shape, np.complex64 if band.carrier else np.float32), np.zeros(len(samples))
+    for m in np.flatnonzero(is_used):
+        scales[m] = standardise(samples[m].astype(complex if band.carrier else float), singles[m])
     segments = sliding_window_view(singles, band.points, axis=1)[:, :: band.points // 2]
-    plain = np.ascontiguousarray(np.fft.fft(segments) if band.carrier else np.fft.rfft(segments))
+    # Without `norm`, NumPy goes through double precision.
+    plain = np.ascontiguousarray((np.fft.fft if band.carrier else np.fft.rfft)(segments, norm="forward"))
     size, length, _ = plain.shape
     cells = np.empty((len(band), size, length), complex)
     energy, moments = np.zeros((len(band), length)), np.empty((2, len(band)))

@@ -65,16 +65,18 @@ class Support(Struct):
 def new_support(bins: Bins, directions: Real2, variances: Real2) -> Support:
     count, size, padded = bins.covariance.shape
     parameters = variances.shape[1] + len(directions) * len(bins.axes)
+    matrices = zeros(2 * count * size + 3 * parameters, padded, dtype=complex)
+    inverse, excess = matrices[: 2 * count * size].reshape(2, count, size, padded)
     return Support(
         directions=np.array(directions),
         variances=np.array(variances),
         cost=np.zeros(count),
         misfit=np.zeros(count),
-        inverse=zeros(count, size, padded, dtype=complex),
-        excess=zeros(count, size, padded, dtype=complex),
+        inverse=inverse,
+        excess=excess,
         system=np.zeros((count, parameters, parameters + 1)),
         rates=np.zeros(parameters),
-        vectors=zeros(parameters, 3, padded, dtype=complex),
+        vectors=matrices[2 * count * size :].reshape(parameters, 3, padded),
     )
 
 

@@ -17,6 +17,7 @@ _MAX_STEPS = 40
 _ROUNDS = 4  # of holding at their limits the parameters that would pass them
 _DAMPING = 1e-3  # for parameters that the data cannot tell apart, such as the two noises at a wide spacing
 _LONGEST_TURN = 0.9  # rms radians of phase in the highest bin, half a beamwidth
+_ANGLES_FIRST = 20.0  # they must settle to a part of their standard errors, while the variances may stay rough
 _STEEPEST_FALL = 0.1  # of the white noise in one step
 
 
@@ -72,7 +73,7 @@ def refine(bins: Bins, support: Support, steps: Steps, tolerance: float, may_tur
 
 @routine
 def _plan_step(bins: Bins, support: Support, steps: Steps, may_turn: bool) -> float:
-    """Fill `steps`. Returns about the gain that the step promises."""
+    """Fill `steps`. Returns about the gain that the step promises, with the angles' part weighed up."""
     count, parameters = steps.step.shape
     angles = support.variances.shape[1]
     for k in range(len(support.directions)):
@@ -90,7 +91,10 @@ def _plan_step(bins: Bins, support: Support, steps: Steps, may_turn: bool) -> fl
     for f in range(count):
         for i in range(parameters):
             expected += support.system[f, i, parameters] * steps.step[f, i] / 2
-    return abs(expected)
+    expected = abs(expected)
+    for i in range(angles, parameters):
+        expected += _ANGLES_FIRST * steps.whole[i, i] * steps.step[0, i] ** 2 / 2
+    return expected
 
 
 @inlined

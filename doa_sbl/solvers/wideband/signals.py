@@ -70,7 +70,7 @@ def add_powers(rule: int, bins: Bins, support: Support, columns: Complex3, poste
 
 @routine
 def _whitened_posterior(bins: Bins, support: Support, f: int, columns: Complex3, posterior: Posterior) -> None:
-    vectors, inverse, count = support.vectors[NOISES:], posterior.inverse, posterior.count
+    vectors, inverse, overlap, count = support.vectors[NOISES:], posterior.inverse, posterior.coupling, posterior.count
     place_atoms(bins, support, f)
     invert_model(bins, support, f, 0)
     for i in range(count):
@@ -83,6 +83,6 @@ def _whitened_posterior(bins: Bins, support: Support, f: int, columns: Complex3,
     for r in range(posterior.columns):
         posterior.weight[r] = 1.0
         for k in range(count):
-            posterior.q[k] = dot(columns[f, r], vectors[k, 1])
+            overlap[k] = dot(columns[f, r], vectors[k, 1])
         for i in range(count):
-            posterior.mean[i, r] = dot(posterior.q[:count], inverse[i])
+            posterior.mean[i, r] = dot(overlap, inverse[i])

@@ -1,6 +1,7 @@
 """From the transforms of short segments to one covariance a frequency bin."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,23 @@ from arrays.compiled import kernel
 from arrays.lanes import DOUBLES, load, store
 from arrays.structs import Complex2, Complex3, Indices, Real2
 from doa_sbl.solvers.algebra import dot, power
+
+
+@kernel
+def standardise(channel: NDArray[Any], out: NDArray[Any]) -> float:
+    """A channel (T,) less its mean, at a size that single precision holds. Returns its size, 0 if it is constant."""
+    mean, size = 0 * channel[0], 0.0
+    for t in range(len(channel)):
+        mean += channel[t] - channel[0]
+    mean = channel[0] + mean / len(channel)
+    for t in range(len(channel)):
+        size += abs((channel[t] - mean).real) + abs((channel[t] - mean).imag)
+    size /= len(channel)
+    if size < 1e-300:
+        return 0.0
+    for t in range(len(channel)):
+        out[t] = (channel[t] - mean) * (1 / size)
+    return size
 
 
 @kernel
