@@ -118,7 +118,7 @@ def border(model: Model, atom: int) -> None:
 
 @routine
 def project(model: Model) -> None:
-    """Work out u for the atom in hand, and s as a sum of squares, which keeps its digits where a difference does not."""
+    """Work out u for the atom in hand, and s as a sum of squares, which keeps more digits than a difference."""
     posterior, atoms, members, u = model.posterior, model.atoms, model.members, model.u
     copy(atoms[members[posterior.atom]], u)
     s = 0.0
