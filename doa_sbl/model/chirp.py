@@ -12,6 +12,8 @@ from doa_sbl.model.errors import InputError
 
 MAX_FRAME_VALUES = 1 << 26
 MIN_SAMPLES = 8
+MAX_LENGTH = 1 << 14  # of a chirp in samples, and of a frame in loops
+MAX_SLOTS = 64  # chirps in a loop
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,16 +41,18 @@ class Chirp:
     def __post_init__(self) -> None:
         for name in ("start_frequency", "slope", "sample_rate", "chirp_seconds"):
             value = getattr(self, name)
-            if not (isinstance(value, Real) and 0 < value < math.inf):
+            if not (isinstance(value, Real) and 0 < float(value) < math.inf):
                 raise InputError(f"The chirp's {name.replace('_', ' ')} must be a positive number, not {value!r}.")
         for name, least in (("samples", MIN_SAMPLES), ("loops", 1)):
-            if not (isinstance(value := getattr(self, name), Integral) and value >= least):
-                raise InputError(f"The number of {name} must be a whole number from {least}, not {value!r}.")
+            if not (isinstance(value := getattr(self, name), Integral) and least <= int(value) <= MAX_LENGTH):
+                raise InputError(f"The number of {name} must be whole, from {least} to {MAX_LENGTH}, not {value!r}.")
         for name in ("transmitters", "receivers"):
             numbers = np.asarray(getattr(self, name))
             if numbers.ndim != 1 or numbers.dtype.kind not in "iu" or numbers.min(initial=0) < 0 or not numbers.size:
                 raise InputError(f"List the {name} by their numbers from 0, such as (0, 1).")
             object.__setattr__(self, name, tuple(numbers.tolist()))
+        if len(self.transmitters) > MAX_SLOTS:
+            raise InputError(f"A loop holds at most {MAX_SLOTS} chirps, but this one has {len(self.transmitters)}.")
         if math.prod(self.shape) > MAX_FRAME_VALUES:
             raise InputError(f"A radar frame holds at most {MAX_FRAME_VALUES} samples, but this one is {self.shape}.")
         if not 0 <= self.adc_start <= 1.001 * self.chirp_seconds - self.samples / self.sample_rate:

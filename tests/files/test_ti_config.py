@@ -54,7 +54,7 @@ def test_a_file_as_windows_saves_it(tmp_path, encoding):
         ("0 77 40", "0 nan 40", "Line 6"),
         ("1250 0 0 30", "1250", "needs 14"),
         ("64 1250", "64 0", "sample rate"),
-        ("0 1 16 0", "0 1 16000000 0", "at most"),
+        ("0 1 16 0", "0 1 16000000 0", "from 1 to 16384"),
         ("adcCfg", "compRangeBiasAndRxChanPhase 0 1 0 1 0 1 0 1 0\nadcCfg", "four pairs"),
     ],
 )

@@ -131,6 +131,14 @@ def test_each_cell_of_a_large_array_is_steered_at_its_own_range():
     assert picture.cell(0.9, 0).snr_db > 30  # plane waves would leave a misfit far above the noise
 
 
+@pytest.mark.parametrize("azimuth", [[40], [-55, 0], [-0.35, 0.35]])
+def test_an_array_as_long_as_a_range_bin_splits_no_target(azimuth):
+    chirp = small_chirp(transmitters=tuple(range(6)), receivers=tuple(range(14)), slope=50e12, loops=4)
+    tx, rx = (antennas([(step * n, 0) for n in range(count)], HALF_WAVE_77) for step, count in [(14, 6), (1, 14)])
+    cube = mix(chirp, tx, rx, [(3, 0, angle, 0, 1) for angle in azimuth], noise=0.05)
+    assert azimuths(cube, mimo(tx, rx, unit="m"), chirp) == pytest.approx(azimuth, abs=0.1)
+
+
 @pytest.mark.parametrize("carries", ["nothing", "signs", "measured", "calibration"])
 def test_polarity_and_gains_are_applied_once(carries):
     tx, rx = antennas([(0, 0), (2, 0), (2, 2)], 2.426e-3), antennas([(0, 0), (0, 1), (1, 1), (1, 0)], 2.426e-3)

@@ -1,62 +1,28 @@
 """The directions in a frame's detected cells, with the number of targets and the Doppler wrap of each."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.sensor_array import unit_vectors
 from doa_sbl.estimation.estimate import Estimate
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.narrowband import estimator_options
-from doa_sbl.pipeline.radar.focus import Focus, Indices
+from doa_sbl.pipeline.radar.cells import AZIMUTH, ROW, Cells
+from doa_sbl.pipeline.radar.focus import Focus
+from doa_sbl.sources.radar.spectrum import Indices, Reals
 
-# No cell follows the array's model more closely than this share of its amplitude, however strong it is: a target
-# lies at a slightly different range for each element. So this much counts as noise.
+# No cell follows the array's model more closely than this share of its amplitude, so this much counts as noise.
 MODEL_ERROR = 0.04
+_TAPER_ALLOWED = 3.0  # noise variances: far less than a second target must gain
 _CLEARLY = 6.0  # log likelihood by which a wrap must fit better
 _TARGET_COST = 10.0  # log likelihood that each further target must earn, when wraps are compared
 _POOR_FIT = 0.06  # share of a cell's power that another wrap may leave unexplained
 _ENGINE_METHODS = ("sbl", "sure-z")
-
-AZIMUTH, ELEVATION, AZIMUTH_STD, ELEVATION_STD, POWER, ROW = range(6)
-
-Reals = NDArray[np.float64]
-
-
-@dataclass
-class Cells:
-    """Cells, and the best fit to each so far."""
-
-    snapshots: NDArray[np.complex128]  # (C, M)
-    bands: Indices
-    floor: Reals  # noise and model error, per element
-    counts: Indices
-    rows: Reals  # (C, most targets, ROW), NaN past a cell's count
-    misfit: Reals  # in units of `floor`
-    in_window: NDArray[np.bool_]  # whether the fit searched only the field of view that was asked for
-
-    @classmethod
-    def new(cls, snapshots: NDArray[np.complex128], bands: Indices, floor: Reals) -> "Cells":
-        count = len(snapshots)
-        rows = np.full((count, 1, ROW), np.nan)
-        return cls(snapshots, bands, floor, np.ones(count, np.intp), rows, np.zeros(count), np.zeros(count, bool))
-
-    def __getitem__(self, which: Indices) -> "Cells":
-        return Cells(**{name: values[which] for name, values in vars(self).items()})
-
-    def __setitem__(self, which: Indices, other: "Cells") -> None:
-        self.widen(other.rows.shape[1])
-        other.widen(self.rows.shape[1])
-        for name, values in vars(self).items():
-            values[which] = getattr(other, name)
-
-    def widen(self, most: int) -> None:
-        if most > self.rows.shape[1]:
-            self.rows = np.pad(self.rows, ((0, 0), (0, most - self.rows.shape[1]), (0, 0)), constant_values=np.nan)
 
 
 class AngleFinder:
@@ -71,7 +37,9 @@ class AngleFinder:
         self._is_cropped = (
             whole.azimuth[:2] + whole.elevation[:2] != self.window.azimuth[:2] + self.window.elevation[:2]
         )
-        self._size = int(focus.array.in_use.sum())
+        positions = focus.array.positions[focus.array.in_use]
+        self._size = len(positions)
+        self._in_range_bins = (positions - positions.mean(axis=0)) * chirp.wavelength / (2 * chirp.range_step)
         self._freedom_each = 1 + (whole.azimuth.is_free + whole.elevation.is_free) / 2  # that a target takes away
         # A target outside the window is fitted too, or it would be pushed inside.
         self._deciding: dict[str, Any] = {
@@ -143,14 +111,35 @@ class AngleFinder:
         return wraps, tries[wraps * count + np.arange(count)]
 
     def _count(self, cells: Cells, which: Indices, false_alarm: float, workers: int | None) -> None:
-        """Count the targets, but for those so weak that the gain errors of a strong one could have made them."""
-        scaled = cells.snapshots[which] / np.sqrt(cells.floor[which, None])
+        """Count the targets. Where their directions call for a higher floor, count again at that."""
+        tapered = self._count_at(cells, which, cells.floor[which], false_alarm, workers)
+        again = (cells.counts[which] > 1) & (tapered > cells.floor[which] / 4)
+        self._count_at(cells, which[again], (cells.floor[which] + tapered)[again], false_alarm, workers)
+
+    def _count_at(self, cells: Cells, which: Indices, floor: Reals, false_alarm: float, workers: int | None) -> Reals:
+        """Count, but for targets so weak that the gain errors of a strong one could have made them.
+
+        Returns the floor at which the taper of these targets would not pass for another target.
+        """
+        scaled, tapered = cells.snapshots[which] / np.sqrt(floor[:, None]), np.zeros(len(which))
         options = self._deciding | {"noise_variance": 1.0, "false_alarm": false_alarm}
         for group, found in self.focus.estimate(scaled, cells.bands[which], workers, **options):
             strongest = np.zeros(len(group))
             np.maximum.at(strongest, found.frame, found.power)
             is_strong = found.power >= strongest[found.frame] * 10 ** (-self._settings.cell_dynamic_range / 10)
             cells.counts[which[group]] = np.maximum(np.bincount(found.frame[is_strong], minlength=len(group)), 1)
+            share = self._taper(found.directions, cells.offsets[which[group]][found.frame])
+            np.add.at(tapered, group[found.frame], found.power * share)
+        return tapered * floor * self._size / _TAPER_ALLOWED
+
+    def _taper(self, directions: Reals, offsets: Reals) -> Reals:
+        """The share of a target's power that departs from the array's response, since each element sees its own range.
+
+        The range window then weighs the elements unequally, which on a long array looks like a close pair.
+        """
+        apart = offsets[:, None] - unit_vectors(directions) @ self._in_range_bins.T + 1e-9
+        weights = np.sinc(apart) / (1 - apart**2)
+        return weights.var(axis=1) / np.mean(weights**2, axis=1)
 
     def _prefer_window(self, cells: Cells, workers: int | None) -> None:
         """Of directions that look alike to a sparse array, take the one in the field of view."""

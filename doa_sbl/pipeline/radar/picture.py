@@ -14,11 +14,11 @@ from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.results import decibels
 from doa_sbl.model.settings import Settings
-from doa_sbl.pipeline.radar import angles
-from doa_sbl.pipeline.radar.angles import MODEL_ERROR, AngleFinder, Cells, Reals
+from doa_sbl.pipeline.radar.angles import MODEL_ERROR, AngleFinder
+from doa_sbl.pipeline.radar.cells import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD, POWER, Cells
 from doa_sbl.sources.radar.detection import MAX_CELLS, detect, noise_floor
 from doa_sbl.sources.radar.mounting import corrections, in_time_order
-from doa_sbl.sources.radar.spectrum import Spectrum, noise_gain, signed
+from doa_sbl.sources.radar.spectrum import Reals, Spectrum, noise_gain, signed
 from doa_sbl.sources.radar.walk import Walk
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class RadarPicture:
         snapshots = spectrum.snapshots(found.doppler, found.ranges, bins + wraps * chirp.loops) * self._gains
         noise = found.noise * np.mean(np.abs(self._gains[~silent]) ** 2)
         floor = noise * (1 + MODEL_ERROR**2 * spectrum.power[found.doppler, found.ranges] / found.noise)
-        self._cells = Cells.new(snapshots, finder.focus.bands(ranges), floor)
+        self._cells = Cells.new(snapshots, finder.focus.bands(ranges), offsets[1], floor)
         wraps = wraps + finder.solve(self._cells, settings.false_alarm / 2, workers)
 
         velocities = (bins + chirp.loops * (walk.choose(wraps) if walk else 0)) * chirp.velocity_step
@@ -93,12 +93,12 @@ class RadarPicture:
     @property
     def ranges(self) -> Reals:
         """The map's range axis, in m."""
-        return np.arange(self.chirp.range_bins) * self.chirp.range_step - self.chirp.range_bias
+        return np.arange(self.chirp.range_bins, dtype=float) * self.chirp.range_step - self.chirp.range_bias
 
     @property
     def velocities(self) -> Reals:
         """The map's velocity axis, in m/s."""
-        return (np.arange(self.chirp.loops) - self.chirp.loops // 2) * self.chirp.velocity_step
+        return (np.arange(self.chirp.loops, dtype=float) - self.chirp.loops // 2) * self.chirp.velocity_step
 
     def on_map(self, velocity_mps: Any) -> Any:
         """Where these velocities show on the map, whose axis wraps."""
@@ -137,11 +137,11 @@ class RadarPicture:
     def _list_points(self, ranges: Reals, velocities: Reals, noise: Reals) -> dict[str, Reals]:
         cell, rank = np.nonzero(self._finder.are_shown(self._cells))
         rows = self._cells.rows[cell, rank]
-        power_db = decibels(rows[:, angles.POWER])
-        places = ranges[cell] * unit_vectors(rows[:, [angles.AZIMUTH, angles.ELEVATION]]).T
+        power_db = decibels(rows[:, POWER])
+        places = ranges[cell] * unit_vectors(rows[:, [AZIMUTH, ELEVATION]]).T
         columns = (
-            *(rows[:, angles.AZIMUTH], rows[:, angles.ELEVATION], power_db, power_db - decibels(noise[cell])),
-            *(rows[:, angles.AZIMUTH_STD], rows[:, angles.ELEVATION_STD], ranges[cell], velocities[cell], *places),
+            *(rows[:, AZIMUTH], rows[:, ELEVATION], power_db, power_db - decibels(noise[cell])),
+            *(rows[:, AZIMUTH_STD], rows[:, ELEVATION_STD], ranges[cell], velocities[cell], *places),
         )
         return dict(zip(POINT_COLUMNS, columns, strict=True))
 

@@ -54,7 +54,9 @@ class RadarCapture(Source):
         step = max(BLOCK_VALUES // int(np.prod(self.chirp.shape)), 1)
         for first in frames[::step]:
             data = self._read(first, min(first + step, frames.stop))
-            times = None if self.frame_seconds is None else self.frame_seconds * (first + np.arange(len(data)))
+            times = (
+                None if self.frame_seconds is None else self.frame_seconds * np.arange(first, first + len(data), 1.0)
+            )
             yield Block(data, self.array, first, "radar", times, self.chirp.sample_rate, chirp=self.chirp)
 
     def close(self) -> None:

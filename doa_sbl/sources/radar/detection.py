@@ -6,20 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 from scipy import special
 
 from arrays.compiled import inlined, kernel
 from doa_sbl.model.chirp import Chirp
-from doa_sbl.sources.radar.spectrum import MIN_TAPERED, Reals, Spectrum
+from doa_sbl.sources.radar.spectrum import MIN_TAPERED, Indices, Reals, Spectrum
 
 MAX_CELLS = 4096  # in one frame
 LEAKAGE_RANGE = 0.2  # m
 _EDGE_BINS = 2  # at each end of the range axis, which the mixer's offset reaches
 _TRAINING = 96  # cells that a noise level rests on, at least
 _QUIETEST = 1e-11  # noise over the strongest cell; below it, rounding decides
-
-Indices = NDArray[np.intp]
 
 
 class Detections(NamedTuple):

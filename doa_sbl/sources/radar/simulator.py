@@ -128,6 +128,7 @@ class RadarSimulator(Simulator):
     def __init__(self, settings: Settings, stage: Stage | None = None, name: str = "radar simulation") -> None:
         settings, config = _with_defaults(settings)
         self.chirp, array, notes = mount(config.chirp, settings)
+        # A board's array depends on the chirp, so the base class gets a stand-in of the same size.
         super().__init__(Settings(array=f"ula:{len(array)}"), stage or Stage(RADAR_SCRIPT), name)
         self.array, self.notes, self.frame_seconds = array, notes, _period(self.chirp)
         self._view = field_of_view(array, settings.azimuth, settings.elevation)[0]

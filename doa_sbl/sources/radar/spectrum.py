@@ -15,6 +15,7 @@ MIN_TAPERED = 4  # fewer loops are not windowed, or nothing would be left of the
 _PROBES = 1024  # cells on which the channels' noise is compared
 
 Reals = NDArray[np.float64]
+Indices = NDArray[np.intp]
 
 
 def window(length: int) -> Reals:
@@ -79,7 +80,7 @@ class Spectrum:
         chirp = self.chirp
         order, count = chirp.channel_order, len(chirp.transmitters)
         motion = np.exp(np.outer(bins, np.arange(count)) * (2j * np.pi / (chirp.loops * count)))
-        return self.cells[doppler[:, None], order, ranges[:, None]].conj() * motion[:, chirp.slots[order]]
+        return motion[:, chirp.slots[order]] * self.cells[doppler[:, None], order, ranges[:, None]].conj()
 
     def offsets(self, doppler: NDArray[np.intp], ranges: NDArray[np.intp]) -> tuple[Reals, Reals]:
         """How far the true peak lies from each of these cells, in Doppler bins and in range bins."""

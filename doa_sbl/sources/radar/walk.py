@@ -6,6 +6,7 @@ so each wrap's peak is compared with the 3 x 3 cells around the detection.
 """
 
 import functools
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,7 +76,7 @@ class Walk:
             self._misfit[doubtful] = misfit(doubtful, self._shifts[doubtful])
 
 
-def _model_peaks(chirp: Chirp, shifts: Reals, across: Reals, along: Reals) -> NDArray[np.complex128]:
+def _model_peaks(chirp: Chirp, shifts: Reals, across: Reals, along: Reals) -> NDArray[Any]:
     """(C, W, 9) the cells around point targets with Doppler `shifts` (C, W), which lie (C,) bins off their cell."""
     walk = shifts * (chirp.velocity_step * chirp.loops * chirp.loop_seconds / chirp.range_step)  # in range bins
     place = along[:, None, None] + walk[..., None] * _TIME + 1e-9
@@ -87,7 +88,7 @@ def _model_peaks(chirp: Chirp, shifts: Reals, across: Reals, along: Reals) -> ND
 
 
 @functools.cache
-def _whitener() -> Reals:
+def _whitener() -> NDArray[Any]:
     """(9, 9) makes the noise of 3 x 3 windowed cells independent, at the same variance."""
     correlation = np.array([1, -2 / 3, 1 / 6])[np.abs(_STEPS[:, None] - _STEPS)]
     one_axis = np.linalg.inv(np.linalg.cholesky(correlation)).T

@@ -1,0 +1,45 @@
+"""A frame's detected cells while their directions are found."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doa_sbl.sources.radar.spectrum import Indices, Reals
+
+AZIMUTH, ELEVATION, AZIMUTH_STD, ELEVATION_STD, POWER, ROW = range(6)
+
+
+@dataclass
+class Cells:
+    """Cells, and the best fit to each so far."""
+
+    snapshots: NDArray[np.complex128]  # (C, M)
+    bands: Indices
+    offsets: Reals  # of the true range from the cell's, in bins
+    floor: Reals  # noise and model error, per element
+    counts: Indices
+    rows: Reals  # (C, most targets, ROW), NaN past a cell's count
+    misfit: Reals  # in units of `floor`
+    in_window: NDArray[np.bool_]  # whether the fit searched only the field of view that was asked for
+
+    @classmethod
+    def new(cls, snapshots: NDArray[np.complex128], bands: Indices, offsets: Reals, floor: Reals) -> "Cells":
+        count = len(snapshots)
+        rows = np.full((count, 1, ROW), np.nan)
+        return cls(
+            snapshots, bands, offsets, floor, np.ones(count, np.intp), rows, np.zeros(count), np.zeros(count, bool)
+        )
+
+    def __getitem__(self, which: Indices) -> "Cells":
+        return Cells(**{name: values[which] for name, values in vars(self).items()})
+
+    def __setitem__(self, which: Indices, other: "Cells") -> None:
+        self.widen(other.rows.shape[1])
+        other.widen(self.rows.shape[1])
+        for name, values in vars(self).items():
+            values[which] = getattr(other, name)
+
+    def widen(self, most: int) -> None:
+        if most > self.rows.shape[1]:
+            self.rows = np.pad(self.rows, ((0, 0), (0, most - self.rows.shape[1]), (0, 0)), constant_values=np.nan)
