@@ -23,7 +23,6 @@ from doa_sbl.estimation.methods import SOLVERS
 
 ATOMS = plain.steering(ds.ula(16).positions, np.arange(-90, 91))
 TOLERANCE = 1e-4
-ONE_ITERATION = ("sure-x-coupled", "mse-x-mean", "mse-x-moment")
 
 
 def compare(method, seed, max_iter):
@@ -33,9 +32,9 @@ def compare(method, seed, max_iter):
     truth[rng.choice(np.arange(30, 151, 10), 3, replace=False)] = 10 ** (15 / 20) * phases
     data = ATOMS @ truth + plain.noise(rng, 16, 1)
     start = np.full(181, np.mean(np.abs(data) ** 2) / 181 * (method == "sbl-l2"))
-    if method in ("sure-z", *ONE_ITERATION):
+    if method in ("sure-z", *plain_rules.ONE_ITERATION):
         start = ds.solve(ATOMS, data, noise_variance=1.0).variances
-    max_iter = 1 if method in ONE_ITERATION else 20 * max_iter if method == "sbl-l2" else max_iter
+    max_iter = 1 if method in plain_rules.ONE_ITERATION else 50 * max_iter if method == "sbl-l2" else max_iter
 
     def ours():
         return ds.solve(
@@ -57,7 +56,7 @@ def compare(method, seed, max_iter):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--problems", type=int, default=5)
-    parser.add_argument("--max-iter", type=int, default=200, help="20 times as many for sbl-l2")
+    parser.add_argument("--max-iter", type=int, default=200, help="50 times as many for sbl-l2")
     options = parser.parse_args()
     print(f"{'method':15} {'ours ms':>9} {'NumPy ms':>9} {'speed-up':>9} {'objective':>10} {'NumPy':>10}")
     for method in SOLVERS:

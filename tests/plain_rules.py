@@ -6,6 +6,7 @@ Objectives are written from their definitions. The solvers are the textbook form
 import numpy as np
 from plain import risk
 
+ONE_ITERATION = ("sure-x-coupled", "mse-x-mean", "mse-x-moment")
 LARGEST = 1e6  # stands for an infinite variance
 
 
@@ -62,43 +63,55 @@ def solve(method, A, Y, v, start, max_iter, tol, truth=None):
 
 
 def _sweep(method, A, Y, p, v, truth, tol):
-    """Update the active atoms and the pruned ones in turn, with changes of rank one to C^-1."""
-    inverse, snapshots, largest = inverse_covariance(A, p, v), Y.shape[1], 0.0
+    """Update each atom in turn, with changes of rank one to C^-1.
+
+    The rules that stop after one iteration do it as the product does: only the best pruned atom enters.
+    """
+    inverse, largest, atoms, known = inverse_covariance(A, p, v), 0.0, range(len(p)), None
     if "oracle" in method or "mse" in method:
         Rx, R = moments(method, A, Y, p, v, truth)
-        cross = Rx @ A.conj().T
-    for i, a in enumerate(A.T):
-        u = inverse @ a
-        if p[i]:
-            kept = max(1 - p[i] * np.vdot(a, u).real, 1e-14)
-            inverse += p[i] / kept * np.outer(u, u.conj())
+        known = Rx @ A.conj().T, R
+    if method in ONE_ITERATION:
+        gains = [0 if p[i] else _step(method, A, Y, p, inverse, i, inverse @ A[:, i], known)[2] for i in atoms]
+        atoms = [np.argmax(gains), *np.flatnonzero(p)]
+    for i in atoms:
+        u, old, p[i] = inverse @ A[:, i], p[i], 0.0
+        if old:
+            kept = max(1 - old * np.vdot(A[:, i], u).real, 1e-14)
+            inverse += old / kept * np.outer(u, u.conj())
             u = u / kept
-        s, q = np.vdot(a, u).real, u.conj() @ Y
-        old, match, p[i] = p[i] / (1 + p[i] * s), np.vdot(q, q).real, 0.0
-        if method == "sbl":
-            b1, b2 = match - snapshots * s, s * match
-        elif method == "sure-z":
-            h = np.vdot(u, u).real
-            b1, b2 = np.vdot(q, u.conj() @ inverse @ Y).real - snapshots * h, h * match
-        elif method == "sure-x-coupled":
-            b1, b2 = _search(A, Y, p, inverse, i, u, s, q), 1.0
-        else:
-            d = -p * (A.conj().T @ u)
-            d[i] = 1
-            error = cross @ u - p * (A.conj().T @ (inverse @ (R @ u)))
-            if method == "oracle-z":
-                d, error = A @ d, A @ error
-            b1, b2 = np.vdot(d, error).real, np.vdot(d, d).real * np.vdot(u, R @ u).real
-        t = min(max(b1 / b2, 0), 1 / (s + 1 / LARGEST))
+        t, s, _ = _step(method, A, Y, p, inverse, i, u, known)
         if t:
             p[i] = t / max(1 - t * s, 1e-14)
             inverse -= t * np.outer(u, u.conj())
-        largest = max(largest, abs(t - old) * s)
+        largest = max(largest, abs(t - old / (1 + old * s)) * s)
     return largest
 
 
+def _step(method, A, Y, p, inverse, i, u, known):
+    """The best t of an atom that `p` and `inverse` leave out, its s, and what it gains."""
+    s, q, snapshots = np.vdot(A[:, i], u).real, u.conj() @ Y, Y.shape[1]
+    if method == "sure-x-coupled":
+        return _search(A, Y, p, inverse, i, u, s, q)
+    if method == "sbl":
+        match = np.vdot(q, q).real
+        b1, b2 = match - snapshots * s, s * match
+    elif method == "sure-z":
+        h = np.vdot(u, u).real
+        b1, b2 = np.vdot(q, u.conj() @ inverse @ Y).real - snapshots * h, h * np.vdot(q, q).real
+    else:
+        (cross, R), d = known, -p * (A.conj().T @ u)
+        d[i] = 1
+        error = cross @ u - p * (A.conj().T @ (inverse @ (R @ u)))
+        if method == "oracle-z":
+            d, error = A @ d, A @ error
+        b1, b2 = np.vdot(d, error).real, np.vdot(d, d).real * np.vdot(u, R @ u).real
+    t = min(max(b1 / b2, 0), 1 / (s + 1 / LARGEST))
+    return t, s, t * (2 * b1 - t * b2)
+
+
 def _search(A, Y, p, inverse, i, u, s, q):
-    """The best t for the coupled sum, on ever finer grids of log(1 + p s)."""
+    """As `_step`, for the coupled sum, on ever finer grids of log(1 + p s)."""
     filtered, kappa = A.conj().T @ inverse, A.conj().T @ u
     S, Q = (filtered * A.T).sum(axis=1).real, filtered @ Y
     low, high = 0.0, np.log1p(s * np.linalg.norm(Y) ** 2 / (Y.shape[1] * np.linalg.norm(A[:, i]) ** 2))
@@ -107,11 +120,12 @@ def _search(A, Y, p, inverse, i, u, s, q):
         t, trial = -np.expm1(-x) / s, np.tile(p, (len(x), 1))
         trial[:, i] = np.expm1(x) / s
         match = np.linalg.norm(Q - t[:, None, None] * np.outer(kappa, q), axis=2) ** 2
-        best = coupled_sum(S - np.outer(t, np.abs(kappa) ** 2), match, trial, Y.shape[1]).argmin()
+        sums = coupled_sum(S - np.outer(t, np.abs(kappa) ** 2), match, trial, Y.shape[1])
+        best = sums.argmin()
         if best == 0 and low == 0:
             break
         low, high = x[max(best - 1, 0)], x[min(best + 1, len(x) - 1)]
-    return t[best]
+    return t[best], s, coupled_sum(S, np.linalg.norm(Q, axis=1) ** 2, p, Y.shape[1]) - sums[best]
 
 
 def _ridge_step(method, A, Y, p, v, truth, tol):

@@ -27,7 +27,7 @@ class Regression:
 
 def compress(data: NDArray[Any]) -> NDArray[Any]:
     """At most M columns with the same Y Y^H as the data (M, L)."""
-    return data if data.shape[1] <= len(data) else np.linalg.qr(data.conj().T, mode="r").conj().T
+    return data if data.shape[1] <= len(data) else np.conj(np.linalg.qr(data.conj().T, mode="r")).T
 
 
 class Rule(ABC):
