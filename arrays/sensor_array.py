@@ -17,7 +17,9 @@ SPEED_OF_LIGHT = 299_792_458.0
 METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
 MAX_ELEMENTS = 4096
 
-_NO_PARTS = {"gains": np.empty(0)} | dict.fromkeys(("legs", "patterns", "knots", "coupling"), np.empty((0, 0)))
+_NO_PARTS: dict[str, Any] = {"gains": np.empty(0)} | dict.fromkeys(
+    ("legs", "patterns", "knots", "coupling"), np.empty((0, 0))
+)
 
 
 class SensorArray:

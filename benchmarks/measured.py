@@ -6,6 +6,7 @@ import time
 import numpy as np
 
 import doa_sbl as ds
+from arrays import Calibration
 
 STEP = 3  # degrees between the table's rows
 
@@ -30,8 +31,8 @@ def variants(ideal: ds.SensorArray, has_elevation: bool, rng: np.random.Generato
     gains = np.exp(2j * np.pi * rng.random(size))
     coupling = gains[:, None] * (np.eye(size) + 0.18j * (np.eye(size, k=1) + np.eye(size, k=-1)))
     others = {
-        "gains": ideal.calibrated(ds.Calibration(gains)),
-        "coupling": ideal.calibrated(ds.Calibration(coupling)),
+        "gains": ideal.calibrated(Calibration(gains)),
+        "coupling": ideal.calibrated(Calibration(coupling)),
         "focused": ideal.focused(100),
     }
     found = {"ideal": (ideal, ideal.steering), "measured": (ds.MeasuredArray(azimuth, table, elevation), uneven)}

@@ -63,10 +63,10 @@ def command(
     except CaptureError as error:
         raise click.ClickException(str(error)) from None
     click.echo(report)
-    if plot:
-        report.plot(plot)
     save_array(report.array, out)
     click.echo(f"Saved {out}. Give it as --array from now on.", err=True)
+    if plot:
+        report.plot(plot)
 
 
 def _references(

@@ -41,7 +41,8 @@ def calibrate_captures(
 ) -> CalibrationReport:
     """As `calibrate_blocks`, from files or streams. Each angle is one number for all captures, or one for each."""
     check_count(len(captures))
-    references, arrays, notes = [], [], {}
+    references, arrays = [], []
+    notes: dict[str, None] = {}
     for capture in captures:
         try:
             with open_source(capture, settings) as source:

@@ -83,6 +83,7 @@ def _draw_co_array(axes: Axes, array: SensorArray, shown: list[int], *, is_line:
         axes.set(ylabel="pairs of elements", ylim=(0, None))
         return
     size = np.clip(6000 / len(lags), 1, 30)
-    axes.figure.colorbar(axes.scatter(*lags[:, shown].T, s=size, c=pairs, rasterized=True), label="pairs of elements")
+    points = axes.scatter(lags[:, shown[0]], lags[:, shown[1]], s=size, c=pairs, rasterized=True)
+    axes.figure.colorbar(points, label="pairs of elements")
     axes.set_ylabel(up)
     axes.set_aspect("equal", "datalim")

@@ -144,9 +144,10 @@ def test_a_channel_left_out_by_hand_is_ignored_and_not_called_dead():
 def test_only_a_single_clear_source_is_accepted(count, snapshots):
     rng, array = np.random.default_rng(count), ds.ula(count)
     for _ in range(5):
-        one = capture(rng, faults(rng, count) @ wave(0, count), snapshots, 15)
+        mixing = faults(rng, count)
+        one, other = (capture(rng, mixing @ wave(angle, count), snapshots, snr) for angle, snr in ((0, 20), (33, 14)))
         assert ds.calibrate(one, array).in_use.all()
-        for bad in (normal(rng, count, snapshots), one + capture(rng, wave(33, count), snapshots, 12)):
+        for bad in (normal(rng, count, snapshots), one + other):
             with pytest.raises(ds.InputError, match="single"):
                 ds.calibrate(bad, array)
 

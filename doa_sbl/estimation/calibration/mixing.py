@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from arrays.sensor_array import SensorArray
 
-Reals, Complexes = NDArray[np.float64], NDArray[np.complex128]
+Reals = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
 
 _NEIGHBOURS = 24  # elements that may couple into one, itself included
 _OWN_VARIANCE = 1e3  # an element's own gain is all but free

@@ -10,7 +10,8 @@ from doa_sbl.estimation.clipping import clipped_channels
 from doa_sbl.estimation.inputs import NOT_FINITE
 from doa_sbl.model.errors import CaptureError
 
-Reals, Complexes = NDArray[np.float64], NDArray[np.complex128]
+Reals = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
 
 STEADY = 16  # snapshots from which each channel gets a noise level of its own
 _FLOOR = 1e-10  # of the mean power; less noise than this is rounding
@@ -33,7 +34,7 @@ class Reference(NamedTuple):
 
 def examine(data: NDArray[Any], left_out: tuple[int, ...], n_snapshots: int | None = None) -> Reference:
     """The source in samples (M, L); with `n_snapshots`, in columns whose Y Y^H is the sum over that many."""
-    is_heard = data.any(axis=1)
+    is_heard = np.count_nonzero(data, axis=1) > 0
     is_heard[list(left_out)] = False
     samples, channels = data[is_heard].astype(complex), np.flatnonzero(is_heard)
     if not np.isfinite(samples).all():
@@ -71,7 +72,7 @@ def misfit(a: Complexes, b: Complexes) -> Reals:
 
 def _compressed(samples: Complexes) -> Complexes:
     """At most M columns with the same Y Y^H."""
-    return samples if samples.shape[1] <= len(samples) else np.linalg.qr(samples.conj().T, mode="r").conj().T
+    return samples if samples.shape[1] <= len(samples) else np.transpose(np.linalg.qr(samples.T, mode="r"))
 
 
 def _strongest(columns: Complexes) -> tuple[Complexes, float]:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from arrays.ambiguity import find_twins
 from arrays.calibration import Calibration
 from arrays.sensor_array import SensorArray, wrap
-from arrays.view import field_of_view
+from arrays.view import extent, field_of_view
 from doa_sbl.estimation.calibration.fit import FEWEST_FOR_COUPLING, Fit
 from doa_sbl.estimation.calibration.reference import STEADY, Reference
 from doa_sbl.estimation.clipping import clipping_notes
@@ -53,8 +53,8 @@ class CalibrationReport:
         from doa_sbl.estimation.estimator import Estimator
 
         fit, truth = self._fit, self.directions
-        if fit.n_directions < 2:
-            return None
+        if fit.n_directions < 2 or (np.ptp(truth, axis=0).all() and len(extent(fit.array)) == 1):
+            return None  # a line cannot find two angles
         whole = zip(("azimuth", "elevation"), truth.T, ((-180.0, 180.0), (-90.0, 90.0)), strict=True)
         limits: dict[str, Any] = {name: span if np.ptp(angles) else angles[0] for name, angles, span in whole}
         found = np.empty((2, *truth.shape))

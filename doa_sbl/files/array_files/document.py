@@ -109,7 +109,7 @@ def from_fields(fields: Any) -> SensorArray:
     if stored := document.calibration:
         if (stored.gains is None) == (stored.matrix is None):
             raise InputError("Its calibration needs either 'gains' or 'matrix'. Calibrate again.")
-        noise = stored.noise and [math.inf if level is None else level for level in stored.noise]
+        noise = None if stored.noise is None else [level or math.inf for level in stored.noise]
         array = array.calibrated(Calibration(_complex(stored.gains or stored.matrix), noise, stored.frequency))
     return array.without(document.left_out).focused(document.distance)
 
@@ -129,7 +129,7 @@ def _geometry(document: _Document) -> SensorArray:
     array = SensorArray(given[0], **units)
     if document.legs is None:
         return array
-    tx, rx = (as_points(side) for side in document.legs)  # type: ignore[arg-type]
+    tx, rx = (as_points(side) for side in document.legs)
     if not len(tx) == len(rx) == len(array) or not np.allclose(tx + rx, array.coordinates):
         raise InputError("Its 'legs' do not add up to its 'positions'. Correct them, or give 'tx' and 'rx' instead.")
     return array.changed(legs=np.stack([tx, rx]))

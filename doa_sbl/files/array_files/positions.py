@@ -1,6 +1,7 @@
 """Text tables of positions, or of the positions of transmitters and receivers."""
 
 import re
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -116,7 +117,7 @@ def _roles(table: Table) -> list[re.Match[str]] | None:
     return None
 
 
-def _in_order(points: NDArray[np.float64], numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+def _in_order(points: NDArray[np.float64], numbers: NDArray[Any]) -> NDArray[np.float64]:
     """Rows by their channel numbers, since a spreadsheet may have sorted them by something else."""
     if len(np.unique(numbers)) < len(numbers):
         raise InputError("Two rows have the same number. Give each element its own.")

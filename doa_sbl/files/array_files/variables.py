@@ -50,7 +50,7 @@ def _measured(named: dict[str, NDArray[Any]], frequency: NDArray[Any] | None) ->
         tables = complex_parts(parts)
     if len(tables) != 1 or (frequency is not None and (frequency.size != 1 or frequency.dtype.kind == "c")):
         raise InputError("It must hold one table at one frequency: complex 'responses', or 'db' and 'deg'.")
-    table, count = tables[0], max(azimuth.size, np.size(elevation))
+    table, count = tables[0], max(azimuth.size, 0 if elevation is None else elevation.size)
     if table.ndim == 2 and table.shape[1] != count == table.shape[0]:
         table = table.T
     elif table.ndim == 3 and azimuth.ndim == 2:  # angles as a mesh
