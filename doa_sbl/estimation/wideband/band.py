@@ -98,7 +98,7 @@ def choose_band(array: SensorArray, sample_rate: Any, limits: Any, length: int, 
     if length < needed:
         raise InputError(
             f"A frame of {length} samples is too short for this array and band. "
-            f"Give at least {needed} samples ({needed / rate:.3g} s), or a wider band."
+            f"Give at least {needed} samples ({needed / rate:.3g} s), widen the band, or check the array's unit."
         )
     wanted = max(round(math.log2(_BINS * rate / (high - low))), math.ceil(math.log2(_CROSSINGS * crossing)))
     points = 2 ** min(wanted, math.floor(math.log2(2 * length / (_FEWEST_SEGMENTS + 1))))

@@ -74,7 +74,7 @@ class _Likeness:
 
     def has_own_band(self, source: int, others: NDArray[np.intp]) -> bool:
         """Whether most of the evidence for a source lies at frequencies where the others are absent."""
-        fit, starts = self._fit, self._band.edges[:-1]
+        fit, starts = self._fit, self._fit.bins.edges[:-1]
         is_own = self._variances[source, starts] > _ALONE * self._variances[others].sum(axis=0)[starts]
         if not is_own.any():
             return False

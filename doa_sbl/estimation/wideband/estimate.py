@@ -6,16 +6,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doa_sbl.estimation import remarks
-from doa_sbl.estimation.estimate import Estimate, Estimates, Reals
+from doa_sbl.estimation.estimate import Estimate, Estimates, Reals, _Sources
 from doa_sbl.estimation.wideband.finder import WidebandFinder
 
+_WIDE = 1.1  # highest frequency over lowest
 _ALIKE = 0.98  # the mean coherence of twins over the band
 
 
-class WidebandEstimate(Estimate):
-    """The sources of one wideband frame, strongest first."""
-
+class _WidebandSources(_Sources):
     _finder: WidebandFinder
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What the user should know. Grating lobes move with the frequency, so a wide band has no twins on them."""
+        frequencies = self._finder.band.frequencies
+        is_wide = frequencies[-1] > _WIDE * frequencies[0]
+        return [note for note in super().notes if not (is_wide and "grating lobe" in note)]
+
+
+class WidebandEstimate(_WidebandSources, Estimate):
+    """The sources of one wideband frame, strongest first."""
 
     @property
     def frequencies(self) -> Reals:
@@ -45,21 +55,10 @@ class WidebandEstimate(Estimate):
             kept.append(twins[coherence.mean(axis=0) > _ALIKE])
         return kept
 
-    @cached_property
-    def notes(self) -> list[str]:
-        """What the user should know: dead channels, and a search that did not settle."""
-        return remarks.notes(self._finder.task, np.empty((0, 2)), self.dead_channels, not self.converged)
 
-
-class WidebandEstimates(Estimates):
+class WidebandEstimates(_WidebandSources, Estimates):
     """The sources of many wideband frames."""
 
     def __getitem__(self, index: int) -> WidebandEstimate:
         one = super().__getitem__(index)
         return WidebandEstimate(self._finder, one._frames, self._snapshots, self._frame_axes, one._summary, one._rows)
-
-    @cached_property
-    def notes(self) -> list[str]:
-        """As for one frame. Directions that look alike at one frequency do not at another, so they get no note."""
-        unsettled = bool((~self.converged & ~self.failed).any())
-        return remarks.notes(self._finder.task, np.empty((0, 2)), self.dead_channels, unsettled)

@@ -1,6 +1,7 @@
 """The public way to wideband directions."""
 
 import functools
+import inspect
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits
-from doa_sbl.estimation.estimator import count_cores
+from doa_sbl.estimation.estimator import Estimator, count_cores
 from doa_sbl.estimation.inputs import NOT_FINITE, as_numbers
 from doa_sbl.estimation.task import Task
 from doa_sbl.estimation.wideband.band import Band, choose_band
@@ -76,22 +77,11 @@ def estimate_wideband_many(
 
 
 @functools.lru_cache(maxsize=8, typed=True)
-def _finder(
-    array: SensorArray,
-    band: Band,
-    *,
-    method: str = "sbl",
-    n_sources: int | None = None,
-    noise_variance: float | None = None,
-    false_alarm: float = 0.01,
-    azimuth: Limits = None,
-    elevation: Limits = None,
-    grid: ArrayLike | None = None,
-    refine: bool = True,
-) -> WidebandFinder:
-    highest = array.at(float(band.frequencies[-1]))
-    task = Task(highest, method, n_sources, noise_variance, false_alarm, azimuth, elevation, grid, refine)
-    return WidebandFinder(task, band)
+def _finder(array: SensorArray, band: Band, **options: Any) -> WidebandFinder:
+    """The options and their defaults are those of `Estimator`, which are the fields of a task."""
+    given = inspect.signature(Estimator).bind(array.at(float(band.frequencies[-1])), **options)
+    given.apply_defaults()
+    return WidebandFinder(Task(*given.arguments.values()), band)
 
 
 def _check_shape(shape: tuple[int, ...], size: int) -> None:

@@ -75,7 +75,10 @@ class WidebandFinder(Finder):
         return (signals * shrinkage[..., None]).swapaxes(0, 1)
 
     def _analyse(self, samples: NDArray[Any]) -> Spectra | None:
-        return analyse(samples, self.band, self._plan.sensitivity)
+        weights = self.task.array.channel_weights
+        return analyse(
+            samples, self.band, self._plan.sensitivity, np.ones(len(samples)) if weights is None else weights
+        )
 
     def _locate_one(self, samples: NDArray[Any], summary: Reals) -> Reals:
         """Fill one frame's `summary`, and return its rows."""

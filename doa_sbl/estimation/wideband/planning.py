@@ -37,9 +37,7 @@ class Plan:
         self.is_inside = task.window.contains(grid)
         self.spans = np.array([[*np.radians(span), span.high - span.low == 360] for span in spans])
         self.axes = np.flatnonzero([span.is_free for span in spans])
-        length, area = view_size(array, searched)
-        square = float(np.mean(self.ratio(band.frequencies) ** 2))  # beams are wider in the lower bins
-        self.length, self.area = length * math.sqrt(square), area * square
+        self.length, self.area = view_size(array, searched)
 
         offsets = array.positions[task.array.in_use]
         self.diffuse = np.zeros((len(band), size, size), complex)
@@ -76,7 +74,7 @@ class Plan:
             spans=self.spans,
             axes=self.axes,
             live=live,
-            edges=self.band.edges if edges is None else edges,
+            edges=spectra.edges if edges is None else edges,
             ratio=self.ratio(spectra.frequencies),
             snapshots=spectra.snapshots / _OVERLAP,
             floor=floor,

@@ -13,6 +13,7 @@ from doa_sbl.solvers.wideband.spectra import add_products, level, standardise, t
 _REACH = 1  # bins to each side whose loudness counts with a bin's own
 _RELEASE = 0.9  # of the held loudness that is left a segment later
 _DEPTH = 0.05  # of a bin's mean loudness; quieter stretches are not raised to the rest
+_STEP, _STEADY = 2.0, 0.7  # a ratio of powers, and the part of the segments that count in the louder bin
 _DEAF = 0.1  # of the typical channel's coherence with the others
 
 
@@ -29,13 +30,17 @@ class Spectra:
     snapshots: NDArray[np.float64]  # (F,) segments that count in `levelled`
     frequencies: NDArray[np.float64]  # (F,) the mean frequency of what each bin holds, in Hz
     spread: NDArray[np.float64]  # (F,) the variance about that frequency
+    edges: NDArray[np.int64]  # as `Band.edges`, with narrow signals in groups of their own
     unit: float  # the amplitude, in the samples' units, that is 1 in `plain`
 
 
-def analyse(samples: NDArray[Any], band: Band, sensitivity: NDArray[np.float64]) -> Spectra | None:
+def analyse(
+    samples: NDArray[Any], band: Band, sensitivity: NDArray[np.float64], weights: NDArray[np.float64]
+) -> Spectra | None:
     """The spectra of finite samples (M, T), or None if fewer than two channels carry anything.
 
     `sensitivity` (M,) is the rms of each channel's response over all directions, and 0 for one to leave out.
+    It includes the array's channel `weights` (M,).
     """
     cells, energy, (offset, spread), scales = _transform(samples, band, sensitivity > 0)
     count, size, length = cells.shape
@@ -71,7 +76,8 @@ def analyse(samples: NDArray[Any], band: Band, sensitivity: NDArray[np.float64])
         snapshots=snapshots,
         frequencies=np.maximum(band.frequencies + band.step * offset, band.frequencies / 2),
         spread=band.step**2 * spread,
-        unit=float(np.median(scales[live] / gains)),
+        edges=_split_groups(band.edges, _powers(levelled).sum(axis=1), snapshots / length),
+        unit=float(np.median((scales * weights)[live] / gains)),
     )
 
 
@@ -88,6 +94,17 @@ def _transform(samples: NDArray[Any], band: Band, is_used: NDArray[np.bool_]) ->
     energy, moments = np.zeros((len(band), length)), np.empty((2, len(band)))
     taper(plain, band.bins, cells, energy, moments)
     return cells, energy, moments, scales
+
+
+def _split_groups(
+    edges: NDArray[np.int64], power: NDArray[np.float64], steadiness: NDArray[np.float64]
+) -> NDArray[np.int64]:
+    """Add an edge at each step in `power` (F,) up to a steady bin, since a tone's variance is not its neighbours'."""
+    ratio, is_steady = power[1:] / power[:-1], steadiness > _STEADY
+    is_edge = np.zeros(len(power) + 1, bool)
+    is_edge[1:-1] = ((ratio > _STEP) & is_steady[1:]) | ((ratio < 1 / _STEP) & is_steady[:-1])
+    is_edge[edges] = True
+    return np.flatnonzero(is_edge)
 
 
 def _powers(covariances: NDArray[np.complex128]) -> NDArray[np.float64]:

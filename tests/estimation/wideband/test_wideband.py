@@ -8,6 +8,7 @@ from scipy import signal
 from wideband_scenes import RATE, SOUND, diffuse, errors, line, plane_wave, ring, speech, toward
 
 import doa_sbl as ds
+from arrays.calibration import Calibration
 from doa_sbl.estimation.wideband import estimate_wideband_many
 
 RING = ring(6, 0.05)
@@ -71,7 +72,7 @@ def test_noise_alone_keeps_the_false_alarm_rate(rng, kind):
         for rate in (0.01, 0.5)
     )
     assert rare <= 0.03
-    assert 0.03 < common <= 0.6
+    assert rare < common <= 0.5  # the rate is a bound, and for white noise a loose one
 
 
 @pytest.mark.parametrize("level", [0, 3])
@@ -95,6 +96,15 @@ def test_unequal_and_dead_channels(rng):
     assert_found(result, [20, 90])
     assert list(result.dead_channels) == [1, 3]
     assert "Channel 3" in str(result)
+
+
+def test_a_calibrated_array_with_a_channel_left_out(rng):
+    gains = np.array([1, -1, 1, 2, 1, -0.5])
+    samples = (field(rng, [20]) + diffuse(rng, RING, RATE)) * gains[:, None]
+    samples[2] = np.nan
+    result = ds.estimate_wideband(samples, ARRAY.calibrated(Calibration(gains + 0j)).without([2]), sample_rate=RATE)
+    assert_found(result, [20])
+    assert result.power[0] == pytest.approx(1, rel=0.1)
 
 
 @METHODS
@@ -172,7 +182,8 @@ def test_count_window_and_grid(rng):
 def test_wide_spacing_has_no_twins_but_a_line_has_its_mirror_image(rng):
     positions = line(4, 0.2)
     samples = field(rng, [30], positions)
-    assert len(locate(samples, positions).twins[0]) == 0
+    assert len(locate(samples, positions).twins[0]) == len(locate(samples, positions).notes) == 0
+    assert "front and back" in str(locate(samples, positions, azimuth=(-180, 180)))
     np.testing.assert_allclose(locate(samples, positions, azimuth=(-180, 180)).twins[0], [[150, 0]], atol=0.5)
 
 
