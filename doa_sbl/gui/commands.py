@@ -1,6 +1,7 @@
 """What the menus do with files: open, save, export, record and calibrate."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -38,13 +39,25 @@ class Commands:
         self._window, self._session, self._memory = window, session, memory
         self._reference: Reference | None = None
 
-    def open(self, capture: str) -> None:
+    def open(self, capture: str, **changes: Any) -> None:
         """Open a file or URL with the settings in use, less those that belonged to the capture before."""
         job, settings = self._session.job, self._session.settings
         if job and job.capture != capture:
             stale = (*_OF_ONE_CAPTURE, *(() if job.capture else ("snapshots",)))
             settings = replace(settings, **{name: getattr(Settings(), name) for name in stale})
-        self._session.open(capture, settings)
+        self._session.open(capture, replace(settings, **changes))
+
+    def take_files(self, paths: list[str]) -> None:
+        """Dropped files: a capture, a radar's .cfg with or without its capture, or saved settings."""
+        configs = [path for path in paths if path.lower().endswith(".cfg")]
+        others = [path for path in paths if path not in configs]
+        changes = {"radar_config": configs[0]} if configs else {}
+        if not others:
+            self._session.change(**changes)
+        elif others[0].lower().endswith(".json"):
+            self._load_settings(others[0])
+        else:
+            self.open(others[0], **changes)
 
     def choose_capture(self) -> None:
         if path := self._ask_to_open("Open a recording", "All files (*)"):
@@ -68,7 +81,7 @@ class Commands:
 
     def load_settings(self) -> None:
         if path := self._ask_to_open("Load settings", _SETTINGS_FILES):
-            self._session.request(lambda: self._session.apply(load_settings(path)))
+            self._load_settings(path)
 
     def save_settings(self) -> None:
         def save(path: str) -> str:
@@ -122,7 +135,10 @@ class Commands:
         folder = Path(str(self._memory.value("folder", ".")))
         return folder.resolve() if folder.is_dir() else Path.cwd()
 
-    def _save_with(self, save: Any, title: str, name: str, kinds: str) -> None:
+    def _load_settings(self, path: str) -> None:
+        self._session.request(lambda: self._session.apply(load_settings(path)))
+
+    def _save_with(self, save: Callable[[str], str | None], title: str, name: str, kinds: str) -> None:
         def run() -> str | None:
             job = self._session.job
             inputs = (job.capture, job.settings.array, job.settings.radar_config) if job else ()

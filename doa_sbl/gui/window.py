@@ -32,7 +32,8 @@ class Window(QMainWindow):
     told = Signal(object)  # a notice was shown
 
     def __init__(self, session: Session, memory: QSettings) -> None:
-        super().__init__(acceptDrops=True, windowTitle="doa-sbl")
+        super().__init__()
+        self.setAcceptDrops(True)
         self.session, self._memory = session, memory
         self.picture: Picture | None = None
         self._is_frozen, self._shown_state = False, object()
@@ -44,6 +45,7 @@ class Window(QMainWindow):
         self.menu = build_menus(self)
         self._connect()
         self._recall()
+        self.plots.setFocus()  # not an editor, which would take the keys
         self._timers = [QTimer(self, timerType=Qt.TimerType.PreciseTimer) for _ in range(2)]
         for timer, act, period in zip(
             self._timers, (self.redraw, self.refresh), (_REDRAW_MS, _READOUT_MS), strict=True
@@ -75,8 +77,12 @@ class Window(QMainWindow):
         self.readouts.show_picture(self.picture, session.job)
         self.transport.follow(playback)
         self.status.show_session(session)
-        self.menu["Pause"].setChecked(not playback.is_playing if playback else self._is_frozen)
-        self.menu["Record"].setChecked(session.recorder.path is not None)
+        for name, other, is_on in (
+            ("Pause", "Play", playback.is_paused if playback else self._is_frozen),
+            ("Record", "Stop recording", session.recorder.path is not None),
+        ):
+            self.menu[name].setChecked(is_on)
+            self.menu[name].setIconText(other if is_on else name)
         for name in ("Back", "Step"):
             self.menu[name].setEnabled(playback is not None)
         if self.picture:
@@ -110,8 +116,9 @@ class Window(QMainWindow):
             plot.reset_zoom()
 
     def apply_theme(self) -> None:
-        theme = self.banner.theme = self.status.theme = DARK if self.menu["Dark"].isChecked() else LIGHT
+        theme = self.status.theme = DARK if self.menu["Dark"].isChecked() else LIGHT
         QApplication.setPalette(theme.palette())
+        self.banner.set_theme(theme)
         for plot in self.findChildren(Canvas):
             plot.set_theme(theme)
 
@@ -120,7 +127,7 @@ class Window(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.commands.open(next(url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()))
+        self.commands.take_files([url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()])
         event.acceptProposedAction()
 
     def closeEvent(self, event: QCloseEvent) -> None:

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from doa_sbl.gui.panels.widgets import plain_label, tool_button
-from doa_sbl.gui.theme import LIGHT
+from doa_sbl.gui.theme import LIGHT, Theme
 
 _GOOD_NEWS_MS = 8000
 _MOST_CHARACTERS = 700
@@ -17,8 +17,9 @@ class Banner(QFrame):
     """An error stays until it is dismissed or something succeeds; good news goes by itself."""
 
     def __init__(self) -> None:
-        super().__init__(autoFillBackground=True)
-        self.theme = LIGHT
+        super().__init__()
+        self.setAutoFillBackground(True)
+        self._theme, self._is_error = LIGHT, False
         self.label = plain_label(wraps=True)
         self._remedy: Callable[[], None] | None = None
         self.retry = tool_button("Open with other settings…", "Choose how to read it.", self._apply_remedy)
@@ -31,11 +32,15 @@ class Banner(QFrame):
         layout.addWidget(tool_button("✕", "Dismiss (Esc).", self.hide))
         self.hide()
 
-    def tell(self, text: str, *, is_error: bool = True, remedy: Callable[[], None] | None = None) -> None:
-        palette = self.theme.palette()
-        palette.setColor(QPalette.ColorRole.Window, QColor(self.theme.alarm if is_error else self.theme.beam))
-        palette.setColor(QPalette.ColorRole.WindowText, QColor(self.theme.plot))
+    def set_theme(self, theme: Theme) -> None:
+        self._theme, palette = theme, theme.palette()
+        palette.setColor(QPalette.ColorRole.Window, QColor(theme.alarm if self._is_error else theme.beam))
+        palette.setColor(QPalette.ColorRole.WindowText, QColor(theme.plot))
         self.setPalette(palette)
+
+    def tell(self, text: str, *, is_error: bool = True, remedy: Callable[[], None] | None = None) -> None:
+        self._is_error = is_error
+        self.set_theme(self._theme)
         self.label.setText(text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "…")
         self._remedy = remedy
         self.retry.setVisible(remedy is not None)
@@ -43,7 +48,7 @@ class Banner(QFrame):
         self.show()
 
     def clear_error(self) -> None:
-        if not self._timer.isActive():
+        if self._is_error:
             self.hide()
 
     def _apply_remedy(self) -> None:

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
 from doa_sbl.gui.panels.settings_form import FIELDS, SettingsForm
-from doa_sbl.gui.panels.widgets import form_layout, number_box, plain_label, row, tool_button
+from doa_sbl.gui.panels.widgets import form_layout, number_box, plain_label, row, tool_button, with_tip
 from doa_sbl.gui.running.calibrating import Reference
 from doa_sbl.model.errors import InputError, OpenQuestionError
 from doa_sbl.model.settings import Settings
@@ -18,7 +18,9 @@ _READING = ("array", "unit", "frequency", "speed", "variable", "axes", "sample_r
 
 class _Dialog(QDialog):
     def __init__(self, parent: QWidget, title: str, text: str, body: QWidget, verb: str) -> None:
-        super().__init__(parent, windowTitle=title, minimumWidth=500)
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(500)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.message = plain_label(text, wraps=True)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
@@ -85,7 +87,7 @@ class CalibrationDialog(_Dialog):
         self.elevation = number_box(-90, 90, "Its angle above the xy-plane.", suffix="°", decimals=2)
         self.distance = number_box(0, 1e6, "From the array's centre.", suffix=f" {unit}", decimals=3)
         self.distance.setSpecialValueText("far away")
-        self.path = QLineEdit(last.path, toolTip="The array file, which holds the calibration.")
+        self.path = with_tip(QLineEdit(last.path), "The array file, which holds the calibration.")
         rows = form_layout(body)
         for label, box, value in (
             ("Azimuth", self.azimuth, last.azimuth),

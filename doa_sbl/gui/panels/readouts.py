@@ -1,7 +1,7 @@
 """The docks beside the plots: sources, notes, levels and layout."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtWidgets import QMainWindow, QWidget
 
 from doa_sbl.gui.panels.notes import Notes
 from doa_sbl.gui.panels.source_table import SourceTable
@@ -14,7 +14,12 @@ from doa_sbl.gui.views.channels import LayoutPlot, LevelPlot
 class Readouts:
     def __init__(self, window: QMainWindow) -> None:
         self.table, self.notes, self.levels, self.layout = SourceTable(), Notes(), LevelPlot(), LayoutPlot()
-        parts = {"Sources": self.table, "Notes": self.notes, "Channels": self.levels, "Array": self.layout}
+        parts: dict[str, QWidget] = {
+            "Sources": self.table,
+            "Notes": self.notes,
+            "Channels": self.levels,
+            "Array": self.layout,
+        }
         docks = [add_dock(window, title, part, Qt.DockWidgetArea.RightDockWidgetArea) for title, part in parts.items()]
         window.resizeDocks(docks, [190, 110, 170, 170], Qt.Orientation.Vertical)
         window.resizeDocks(docks[:1], [290], Qt.Orientation.Horizontal)

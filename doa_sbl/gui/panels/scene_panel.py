@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QAbstractSpinBox, QCheckBox, QGridLayout, QGroupBox, QLabel, QPushButton, QWidget
 
-from doa_sbl.gui.panels.widgets import form_layout, number_box, tool_button
+from doa_sbl.gui.panels.widgets import form_layout, number_box, tool_button, with_tip
 from doa_sbl.sources.simulator import Stage, Target
 
 MAX_TARGETS = 16
@@ -30,13 +30,13 @@ class ScenePanel(QGroupBox):
         self._columns: list[str] = []
         self._table = QWidget()
         self.cells: dict[tuple[int, str], Any] = {}
-        self.add_button = QPushButton("Add a source", toolTip="Or double-click the plot. A right click removes one.")
+        self.add_button = with_tip(QPushButton("Add a source"), "Or double-click the plot. A right click removes one.")
         self.add_button.clicked.connect(lambda: self.add({}))
         self.snr = number_box(-40, 100, "Per element and snapshot, of a source at 0 dB.", suffix=" dB")
         self.rate = number_box(1, 100_000, "Frames a second.", suffix=" /s", decimals=0)
         self.rate.setStepType(QAbstractSpinBox.StepType.AdaptiveDecimalStepType)
         self.gain_error = number_box(0, 100, "Rms error of the channels' complex gains.", suffix=" %", decimals=0)
-        self.coherent = QCheckBox("Coherent sources", toolTip="They share one waveform, as in multipath.")
+        self.coherent = with_tip(QCheckBox("Coherent sources"), "They share one waveform, as in multipath.")
         self.coherent.toggled.connect(lambda is_on: self._stage.change(coherent=is_on))
         self._rows = form_layout(self)
         self._rows.addRow(self._table)
@@ -106,7 +106,7 @@ class ScenePanel(QGroupBox):
         grid.setSpacing(2)
         for column, name in enumerate(self._columns):
             heading, low, high, tip = _COLUMNS[name]
-            grid.addWidget(QLabel(heading, toolTip=tip), 0, column, Qt.AlignmentFlag.AlignCenter)
+            grid.addWidget(with_tip(QLabel(heading), tip), 0, column, Qt.AlignmentFlag.AlignCenter)
             for index, target in enumerate(self._stage.script.targets):
                 cell = self.cells[index, name] = number_box(low, high, tip)
                 cell.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)

@@ -17,9 +17,26 @@ from doa_sbl.model.settings import Settings
 from doa_sbl.model.settings.option import Range
 
 FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
-_LABELS = {"n_sources": "Sources", "azimuth": "Azimuth (°)", "elevation": "Elevation (°)", "iq_order": "IQ order"}
+_LABELS = {
+    "n_sources": "Sources",
+    "azimuth": "Azimuth (°)",
+    "elevation": "Elevation (°)",
+    "iq_order": "IQ order",
+    "iq": "I and Q",
+    "dc": "DC offset",
+    "zmq_tags": "ZeroMQ tags",
+    "band": "Band (Hz)",
+    "frame_seconds": "Frame (s)",
+    "channel_bandwidth": "Channel width (Hz)",
+    "twins": "Export twins",
+}
 _UNITS = {"HZ": "Hz", "M/S": "m/s", "DEGREES": "°", "M": "m", "DB": "dB"}
 _BLANKS = {
+    "distance": "far",
+    "heading": "none",
+    "leave_out": "none, or 3,7",
+    "channel_offset": "0",
+    "channel_bandwidth": "all",
     "array": "the source's own",
     "n_sources": "counted",
     "azimuth": "all, or -60:60",
@@ -110,7 +127,7 @@ class SettingsForm(QWidget):
             editor = QCheckBox(label_of(name))
             editor.clicked.connect(lambda: self._commit(name))
         elif name == "method" or typing.get_origin(kind) is typing.Literal:
-            editor = choice_box(typing.get_args(kind) or FINDERS)
+            editor = choice_box([*[""] * (FIELDS[name].default is None), *(typing.get_args(kind) or FINDERS)])
             editor.activated.connect(lambda: self._commit(name))
         else:
             editor = typed = QLineEdit()
@@ -120,7 +137,7 @@ class SettingsForm(QWidget):
                 editor.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
                 editor.setCompleter(None)  # type: ignore[arg-type]
                 editor.activated.connect(lambda: self._commit(name))
-            typed.setPlaceholderText(_BLANKS.get(name, "none" if FIELDS[name].default == () else "auto"))
+            typed.setPlaceholderText(_BLANKS.get(name, "auto"))
             typed.editingFinished.connect(lambda: self._commit(name))
         editor.setToolTip(metadata["help"])
         self.editors[name] = editor

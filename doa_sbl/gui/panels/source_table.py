@@ -25,7 +25,8 @@ class SourceTable(QTableWidget):
     """Rows are in the order of range or azimuth, not of power, so that they keep their places from frame to frame."""
 
     def __init__(self) -> None:
-        super().__init__(toolTip="± is one standard error. Power and SNR are per element and snapshot.")
+        super().__init__()
+        self.setToolTip("± is one standard error. Power and SNR are per element and snapshot.")
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
         self.setAlternatingRowColors(True)
@@ -42,7 +43,7 @@ class SourceTable(QTableWidget):
         names = [name for name in _COLUMNS if name in rows]
         if names != self.names:
             self._set_columns(names)
-        order = rows[names[0]].argsort(kind="stable") if names else []
+        order: list[int] = rows[names[0]].argsort(kind="stable").tolist() if names else []
         self.setRowCount(len(order))
         for column, name in enumerate(names):
             errors, digits = rows.get(name.removesuffix("_deg") + "_std_deg"), _COLUMNS[name][1]

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QSlider, QToolBar
 
-from doa_sbl.gui.panels.widgets import choice_box, plain_label
+from doa_sbl.gui.panels.widgets import choice_box, plain_label, with_tip
 from doa_sbl.gui.running.playback import Playback
 
 SPEEDS = (0.001, 0.01, 0.1, 0.25, 0.5, 1, 2, 5, 10, 100, 1000)
@@ -17,7 +17,7 @@ class Transport(QToolBar):
     def __init__(self) -> None:
         super().__init__("Playback")
         self.playback: Playback | None = None
-        self.slider = QSlider(Qt.Orientation.Horizontal, toolTip="Drag to a frame.")
+        self.slider = with_tip(QSlider(Qt.Orientation.Horizontal), "Drag to a frame.")
         self.slider.valueChanged.connect(self._seek)
         self.place = plain_label()
         self.place.setContentsMargins(8, 0, 8, 0)

@@ -1,6 +1,7 @@
 """Small widgets, set up the same way everywhere."""
 
 from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -15,6 +16,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+Widget = TypeVar("Widget", bound=QWidget)
+
+
+def with_tip(widget: Widget, tip: str) -> Widget:
+    widget.setToolTip(tip)
+    return widget
+
 
 def plain_label(text: str = "", *, wraps: bool = False) -> QLabel:
     """A label in which a file's name is never taken for markup."""
@@ -27,21 +35,23 @@ def plain_label(text: str = "", *, wraps: bool = False) -> QLabel:
 
 
 def choice_box(choices: Iterable[str], tip: str = "") -> QComboBox:
-    box = QComboBox(toolTip=tip, maxVisibleItems=20, minimumContentsLength=6)
+    box = with_tip(QComboBox(maxVisibleItems=20, minimumContentsLength=6), tip)
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     box.addItems(list(choices))
     return box
 
 
 def number_box(low: float, high: float, tip: str, *, suffix: str = "", decimals: int = 1) -> QDoubleSpinBox:
-    box = QDoubleSpinBox(decimals=decimals, suffix=suffix, toolTip=tip, keyboardTracking=False)
+    box = with_tip(QDoubleSpinBox(decimals=decimals, suffix=suffix), tip)
+    box.setKeyboardTracking(False)
     box.setRange(low, high)
     box.setMinimumWidth(40)
     return box
 
 
 def tool_button(text: str, tip: str, action: Callable[[], object]) -> QToolButton:
-    button = QToolButton(text=text, toolTip=tip)
+    button = with_tip(QToolButton(), tip)
+    button.setText(text)
     button.clicked.connect(lambda: action())
     return button
 
@@ -58,7 +68,8 @@ def row(*widgets: QWidget, stretch: int = 0) -> QWidget:
 
 
 def add_dock(window: QMainWindow, title: str, content: QWidget, side: Qt.DockWidgetArea) -> QDockWidget:
-    dock = QDockWidget(title, objectName=title)
+    dock = QDockWidget(title)
+    dock.setObjectName(title)
     dock.setWidget(content)
     window.addDockWidget(side, dock)
     return dock

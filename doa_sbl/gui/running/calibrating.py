@@ -1,7 +1,11 @@
 """Calibration from the frames that have just come in."""
 
+import math
+from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
+from doa_sbl.files.array_files import save_array
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.session import Session
 from doa_sbl.model.errors import InputError
@@ -18,4 +22,18 @@ class Reference(NamedTuple):
 
 
 def calibrate_now(session: Session, job: Job, reference: Reference) -> str:
-    raise InputError("x")
+    """Within a request: calibrate, save the array, and carry on with it."""
+    from doa_sbl.pipeline.calibrate import calibrate_blocks
+
+    path, azimuth, elevation, distance, _ = reference
+    if Path(path).suffix.lower() != ".json":
+        raise InputError(f"A calibration is saved as JSON. End {path} with .json.")
+    report = calibrate_blocks(job.recent.blocks, job.settings, azimuth, elevation, distance)
+    # What the settings add to the array stays in the settings, where it can be undone.
+    left_out = tuple(sorted({*report.array.left_out} - {*job.settings.leave_out}))
+    array = report.array.changed(left_out=left_out)
+    save_array(array.focused(None) if job.settings.distance else array, path)
+    session.apply(replace(job.settings, array=path, unit=None, speed=None), reopen=True)
+    after = "" if math.isnan(report.misfit_after_db) else f", and is now {report.misfit_after_db:z.1f} dB"
+    misfit = f"The misfit was {report.misfit_before_db:z.1f} dB{after}."
+    return " ".join([f"Calibrated, and saved the array as {path}.", misfit, *report.notes])

@@ -19,7 +19,7 @@ class Detections:
 
     def __init__(self, capture: str) -> None:
         self._capture = capture
-        self._kinds: dict[str, np.dtype] = {}
+        self._names: list[str] = []
         self._ring, self._count = np.empty((0, 0)), 0
         self._lock = threading.Lock()
 
@@ -28,8 +28,8 @@ class Detections:
         frames = results.columns["frame"]
         rows = np.stack([*results.columns.values(), np.diff(frames, prepend=block.first - 1) != 0], axis=1)
         with self._lock:
-            if not self._kinds:
-                self._kinds = {name: column.dtype for name, column in results.columns.items()}
+            if not self._names:
+                self._names = list(results.columns)
                 self._ring = np.full((MAX_ROWS, rows.shape[1]), np.nan)
             self._ring[np.arange(self._count, self._count + len(rows)) % MAX_ROWS] = rows
             self._count += len(rows)
@@ -37,7 +37,7 @@ class Detections:
     def export(self, path: str | Path) -> str:
         """Write the rows as `doa-sbl estimate` does, in the order of the frames, and say what was written."""
         with self._lock:
-            if not self._kinds:
+            if not self._names:
                 raise InputError("There are no detections yet. Let the source run first.")
             is_cut = self._count > MAX_ROWS
             rows = self._ring[np.arange(max(self._count - MAX_ROWS, 0), self._count) % MAX_ROWS]
@@ -46,7 +46,7 @@ class Detections:
         _, firsts = np.unique(rows[:, 0], return_index=True)
         rows = rows[np.isin(playing, playing[firsts])]
         rows = rows[np.argsort(rows[:, 0], kind="stable")]
-        columns = {name: rows[:, index].astype(kind) for index, (name, kind) in enumerate(self._kinds.items())}
+        columns = dict(zip(self._names, rows.T[:-1], strict=True))
         with replacing(path) as file:
             file.write(results_csv.header(columns) + results_csv.rows(self._capture, columns))
         cut = " Older ones are no longer kept; record the frames to keep everything." if is_cut else ""

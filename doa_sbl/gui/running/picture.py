@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.sensor_array import SensorArray
+from doa_sbl.estimation.remarks import AMBIGUOUS
 from doa_sbl.gui.running.feed import Delivery
 from doa_sbl.gui.running.health import Channels
 from doa_sbl.gui.running.job import Job
@@ -43,6 +44,7 @@ class Band(NamedTuple):
     offsets_hz: Reals
     power_db: Reals
     top_db: float
+    median_db: float  # steadied, as the top is
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +70,7 @@ class PictureMaker:
 
     def __init__(self, solve: Solve) -> None:
         self._solve, self._mapper = solve, RadarMapper()
-        self._ceiling, self._level_ceiling, self._band_ceiling = Ceiling(), Ceiling(), Ceiling()
+        self._ceiling, self._level_ceiling, self._band_ceiling, self._band_median = (Ceiling() for _ in range(4))
         self._slow: tuple[Channels, Band | None] | None = None
         self._slow_job: Job | None = None
         self._slow_at = -math.inf
@@ -84,7 +86,8 @@ class PictureMaker:
         if block.kind == "radar":
             radar = self._mapper.map(estimate, viewing.cell)
             estimate = estimate.cell(*radar.cell)
-        spectrum, compared = Spectrum.of(estimate, job.settings.method), None
+        has_twins = radar is not None or any(note.startswith(AMBIGUOUS) for note in notes)
+        spectrum, compared = Spectrum.of(estimate, job.settings.method, has_twins=has_twins), None
         if viewing.compare:
             try:
                 other = self._solve(block.part(index, index + 1), replace(job.settings, method=viewing.compare), 1)
@@ -110,7 +113,8 @@ class PictureMaker:
             band = None
             if (measured := getattr(job.feed.source, "band_power", None)) is not None:
                 power_db = decibels(measured[1])
-                band = Band(measured[0], power_db, self._band_ceiling.follow(power_db.max()))
+                median_db = self._band_median.follow(float(np.median(power_db)))
+                band = Band(measured[0], power_db, self._band_ceiling.follow(power_db.max()), median_db)
             self._slow = Channels.of(job.recent.blocks, estimate.dead_channels, self._level_ceiling), band
             self._slow_job, self._slow_at = job, now
         return self._slow

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from doa_sbl.files import array_files
+from doa_sbl.files.array_files import save_array
 from doa_sbl.files.captures import capture_writer
 from doa_sbl.files.captures.writer import CaptureWriter
 from doa_sbl.files.settings_file import save_settings
@@ -73,7 +73,7 @@ def _for_replay(settings: Settings, block: Block, path: Path) -> Settings:
     if path.suffix.lower() != ".npy":
         return settings
     if not settings.array:
-        array_files.save_array(block.array, array_file := path.with_suffix(".array.json"))
+        save_array(block.array, array_file := path.with_suffix(".array.json"))
         settings = replace(settings, array=str(array_file), unit=None, speed=None, frequency=None)
     axes = "fmm" if block.kind == "covariance" else "fml"
     return replace(settings, axes=axes, sample_rate=block.sample_rate, snapshots=block.n_snapshots)

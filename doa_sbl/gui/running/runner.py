@@ -14,7 +14,7 @@ from doa_sbl.model.results import Results
 
 _CALL_SECONDS = 0.015  # one call of the solver takes about this long at most, unless one frame takes longer
 _MOST_FRAMES = 1 << 14
-_STALE_SECONDS = 0.04  # while frames wait, they come before a picture that is younger than this
+_STALE_SECONDS = 0.015  # while frames wait, pictures come no more often, and get a third of the time at most
 
 
 class Runner:
@@ -28,7 +28,8 @@ class Runner:
         self._solve, self._on_error = solve, on_error
         self._maker = PictureMaker(solve)
         self._latest: tuple[Job, Delivery, Results] | None = None
-        self._made: tuple[object, Viewing, float] = (None, self.viewing, 0.0)
+        self._made: tuple[object, Viewing] = (None, self.viewing)
+        self._picture_due = 0.0
         self._most = 1
         self._is_stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name="doa-sbl solver", daemon=True)
@@ -63,7 +64,7 @@ class Runner:
         job.detections.add(delivery.block, results)
         self._latest = job, delivery, results
         job.waterfall.advance(delivery.block, results, delivery.seconds)
-        if not job.feed.is_behind or time.monotonic() - self._made[2] > _STALE_SECONDS:
+        if not job.feed.is_behind or time.monotonic() > self._picture_due:
             self._make_picture()
 
     def _timed_solve(self, job: Job, block: Block) -> Results:
@@ -81,6 +82,7 @@ class Runner:
     def _make_picture(self) -> None:
         latest, viewing = self._latest, self.viewing
         if latest is not None and (latest is not self._made[0] or viewing is not self._made[1]):
-            self._made = latest, viewing, time.monotonic()
+            self._made, start = (latest, viewing), time.monotonic()
             if picture := self._maker.make(*latest, viewing):
                 self.pictured = latest[0].ledger, picture
+            self._picture_due = start + max(_STALE_SECONDS, 3 * (time.monotonic() - start))

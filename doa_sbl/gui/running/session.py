@@ -57,6 +57,7 @@ class Session:
         self._last_request: Future[None] | None = None
         self._idle_settings = Settings()
         self._fallback: Job | None = None  # what ran before a stream that could not be tried first
+        self._last_failure: tuple[Job, str] | None = None
         self._is_closed = False
 
     @property
@@ -202,6 +203,9 @@ class Session:
 
     def _on_failure(self, job: Job, error: Exception) -> None:
         """A stream shows what is wrong only with its first frames. Then go back to what ran before."""
+        if self._last_failure == (job, str(error)):
+            return  # said once; the counts show that it goes on
+        self._last_failure = job, str(error)
         fallback, self._fallback = self._fallback, None
         if fallback and job.capture and not job.recent.blocks:
             self._report(error, (job.capture, job.settings))

@@ -29,7 +29,8 @@ class Spectrum:
     twins: list[Reals]  # (T, 2) for each source
 
     @classmethod
-    def of(cls, estimate: Any, method: str) -> "Spectrum":
+    def of(cls, estimate: Any, method: str, *, has_twins: bool = False) -> "Spectrum":
+        """The search for twins costs more than all the rest, so it is made only if there may be some."""
         grid = estimate.grid
         width = int(np.count_nonzero(grid[:, 1] == grid[0, 1]))
         azimuths = grid[:width, 0]
@@ -43,7 +44,7 @@ class Spectrum:
             estimate.directions,
             np.stack([estimate.azimuth_std, estimate.elevation_std], axis=1),
             decibels(estimate.power),
-            estimate.twins,
+            estimate.twins if has_twins else [np.empty((0, 2))] * len(estimate),
         )
 
     @property
@@ -71,8 +72,11 @@ class Spectrum:
         return float(max(self.beam_db.max(), self.power_db.max(initial=-np.inf)))
 
     def curve(self, values: Reals) -> Reals:
-        """Values (E, A) along `angles`, with the highest over the other angle."""
-        return values.max(axis=self.axis)
+        """Values (E, A) along `angles`. With two angles, the highest of the cuts at the sources' elevations."""
+        if not self.has_two_angles:
+            return values.ravel()
+        cuts = np.abs(self.elevations - self.directions[:, 1:]).argmin(axis=1)
+        return values[cuts].max(axis=0) if len(cuts) else values[values.max(axis=1).argmax()]
 
     def along(self, angles: Reals) -> Reals:
         """Angles of the plotted kind, moved by whole turns to lie nearest the field of view."""

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter
 from doa_sbl.gui.theme import pen
 from doa_sbl.gui.views.canvas import REACH, Canvas, Range, draw_lines, edges, polygon
 
-_RANGE_DB = 70.0
+_MOST_RANGE_DB = 100.0
 _KILO = 1e3
 
 
@@ -32,7 +32,8 @@ class BandPlot(Canvas):
 
     def prepare(self) -> None:
         band = self.picture.band
-        self.set_limits(edges(band.offsets_hz / _KILO), (band.top_db + 10 - _RANGE_DB, band.top_db + 10))
+        floor = max(band.median_db - 20, band.top_db - _MOST_RANGE_DB)
+        self.set_limits(edges(band.offsets_hz / _KILO), (floor, band.top_db + 0.3 * (band.top_db - floor)))
 
     def draw(self, painter: QPainter) -> None:
         band, area = self.picture.band, QRectF(self.area)

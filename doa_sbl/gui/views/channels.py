@@ -1,11 +1,12 @@
 """The array's layout and its channels' levels. A click on either leaves a channel out, or takes it back."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Signal
+from numpy.typing import NDArray
+from PySide6.QtCore import QRectF, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
 
 from doa_sbl.gui.running.spectrum import RANGE_DB
-from doa_sbl.gui.views.canvas import Canvas, Reals, draw_dots, nearest
+from doa_sbl.gui.views.canvas import Canvas, draw_dots, nearest
 
 
 class _ChannelPlot(Canvas):
@@ -18,7 +19,7 @@ class _ChannelPlot(Canvas):
         if self.picture is not None and (channel := self.channel_at(event)) is not None:
             self.clicked.emit(channel)
 
-    def groups(self) -> list[tuple[Reals, str, str]]:
+    def groups(self) -> list[tuple[NDArray[np.intp], str, str]]:
         """The channels in each state that any is in, with its name and colour."""
         states = self.picture.channels.states
         colours = {"": self.theme.beam, "left out": self.theme.faint, "dead": self.theme.alarm}
@@ -34,7 +35,7 @@ class LayoutPlot(_ChannelPlot):
     def __init__(self) -> None:
         super().__init__("y", "x")
         self.box.setAspectLocked()
-        self.setToolTip("Click an element to leave its channel out, or to take it back.")
+        self.setToolTip("Channel 0 is ringed. Click an element to leave it out, or to take it back.")
         self._points = np.empty((2, 0))
 
     def prepare(self) -> None:
@@ -53,9 +54,11 @@ class LayoutPlot(_ChannelPlot):
         for channels, state, colour in self.groups():
             radius = 3.5 if len(x) <= 32 else 2.5
             draw_dots(painter, x[channels], y[channels], colour, radius, is_hollow=state == "left out")
-        painter.setPen(QColor(self.theme.text))
-        for channel in {0, len(x) - 1}:
-            painter.drawText(QPointF(x[channel] - 4 * len(str(channel)), y[channel] - 7), str(channel))
+        draw_dots(painter, x[:1], y[:1], self.theme.text, 6, is_hollow=True)
+
+    def describe(self, x: float, y: float) -> str:
+        channel = np.hypot(self._points[0] - x, self._points[1] - y).argmin()
+        return f"channel {channel}: {super().describe(*self._points[:, channel])}"
 
     def channel_at(self, event: QMouseEvent) -> int | None:
         return nearest(*self.pixels(*self._points), event)

@@ -53,9 +53,10 @@ class _CurvePlot(DirectionPlot):
         draw_lines(painter, *self.place(*ends), *self.place(np.concatenate([angles, angles]), ends[1]))
         draw_lines(painter, *self.place(ends[0], ends[1] - 0.015), *self.place(ends[0], ends[1] + 0.015))
         tips = self.place(angles, heights)
-        painter.setPen(pen(colour, 2))
+        width = 2 if spectrum is self.spectrum else 4.5  # so that the one behind shows where both agree
+        painter.setPen(pen(colour, width))
         draw_lines(painter, *self.place(angles, 0), *tips)
-        draw_dots(painter, *tips, colour, 3.5)
+        draw_dots(painter, *tips, colour, width + 1.5)
         for twins, height in zip(spectrum.twins, heights, strict=True):
             if len(twins):
                 places = self.place(self._angles(twins), np.full(len(twins), height))
@@ -148,4 +149,4 @@ class PolarPlot(_CurvePlot):
 
     def _points(self, angles: ArrayLike, heights: ArrayLike) -> tuple[Reals, Reals]:
         turn = np.radians(angles) + (0 if self.spectrum.axis else np.pi / 2)
-        return np.cos(turn) * heights, np.sin(turn) * heights
+        return np.multiply(np.cos(turn), heights), np.multiply(np.sin(turn), heights)

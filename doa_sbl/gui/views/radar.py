@@ -44,6 +44,7 @@ class RangeDopplerPlot(_RadarPlot):
 
     def draw(self, painter: QPainter) -> None:
         radar = self.picture.radar
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         self.draw_image(painter, radar.image, edges(radar.ranges), edges(radar.velocities)[::-1])
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         draw_dots(painter, *self.marks(), self.theme.source, 5, is_hollow=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtGui import QMouseEvent, QPainter
 
-from doa_sbl.gui.running.waterfall import shades
+from doa_sbl.gui.running.waterfall import beam_shades
 from doa_sbl.gui.theme import pen
 from doa_sbl.gui.views.canvas import Reals, draw_dots, draw_lines, edges
 from doa_sbl.gui.views.directions import BAR_SIGMAS, DirectionPlot
@@ -20,7 +20,8 @@ class SkyPlot(DirectionPlot):
 
     def draw(self, painter: QPainter) -> None:
         spectrum = self.spectrum
-        image = shades(spectrum.beam_db[::-1], self.picture.top_db)
+        image = beam_shades(spectrum.beam_db[::-1], self.picture.top_db)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         self.draw_image(painter, image, edges(spectrum.azimuths), edges(spectrum.elevations)[::-1])
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         draw_dots(painter, *self._place(self.truth), self.theme.truth, 10, is_hollow=True)
@@ -29,7 +30,7 @@ class SkyPlot(DirectionPlot):
             for axis in np.eye(2):
                 reach = np.minimum(BAR_SIGMAS * np.nan_to_num(layer.errors), 45) * axis
                 draw_lines(painter, *self._place(layer.directions, -reach), *self._place(layer.directions, reach))
-            draw_dots(painter, *self._place(layer.directions), colour, 3.5)
+            draw_dots(painter, *self._place(layer.directions), colour, 3.5 if layer is spectrum else 6)
             for twins in layer.twins:
                 draw_dots(painter, *self._place(twins), colour, 4, is_hollow=True)
         self.draw_key(painter, truth_mark="◯")

@@ -1,0 +1,126 @@
+"""The threads behind the window, with no Qt."""
+
+import queue
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from window_rig import COMPILING_SECONDS, until
+
+from arrays.layouts import ula
+from doa_sbl.gui.running import detections, live_feed, session
+from doa_sbl.gui.running.ledger import Ledger
+from doa_sbl.gui.running.playback import Playback
+from doa_sbl.model.errors import CaptureError
+from doa_sbl.model.frames import Block
+from doa_sbl.model.results import Results
+from doa_sbl.model.settings import Settings
+from doa_sbl.pipeline.process import process
+from doa_sbl.sources.simulator import Script, Stage
+from doa_sbl.sources.source import Source
+
+ARRAY = ula(4)
+
+
+def numbered(first, stop):
+    return Block(np.arange(first, stop)[:, None, None] * np.ones((4, 1), complex), ARRAY, first)
+
+
+class Recording(Source):
+    n_frames, frame_seconds = 23, 1e-9
+
+    def blocks(self, start=0, stop=None):
+        return (numbered(first, min(first + 5, 23)) for first in range(start, 23, 5))
+
+
+class Stream(Source):
+    def __init__(self, *items):
+        super().__init__("stream")
+        self.items = queue.SimpleQueue()
+        for item in items:
+            self.items.put(item)
+
+    def blocks(self, start=0, stop=None):
+        for item in iter(self.items.get, None):
+            if isinstance(item, Exception):
+                raise item
+            yield item
+
+    def close(self):
+        self.items.put(None)
+
+
+def test_a_slow_solver_skips_frames_in_the_count_and_stays_recent():
+    def slow(block, settings, workers):
+        time.sleep(0.05 * len(block))
+        return process(block, settings, workers)
+
+    running = session.Session(Stage(Script(frame_rate=200)), slow)
+    running.open(None, Settings())
+    until(lambda: running.picture, COMPILING_SECONDS)
+    until(lambda: running.picture.frame > 300)
+    counts = running.counts
+    running.close()
+    assert counts.skipped > 2 * counts.solved > 0
+    assert 0 <= counts.waiting <= 200 * 3 * live_feed.MAX_AGE_SECONDS
+    assert (running.counts.waiting, running.counts.failed) == (0, 0)
+
+
+def test_the_queue_is_bounded_and_each_frame_is_taken_or_skipped(monkeypatch):
+    monkeypatch.setattr(live_feed, "MAX_BYTES", numbered(0, 30).data.nbytes)
+    monkeypatch.setattr(live_feed, "MAX_AGE_SECONDS", np.inf)
+    ledger, tapped, taken = Ledger(), [], []
+    source = Stream(*(numbered(first, first + 10) for first in range(0, 100, 10)), CaptureError("cut"))
+    feed = live_feed.LiveFeed(source, ledger, tapped.append)
+    until(lambda: ledger.counts.skipped == 70)
+    with pytest.raises(CaptureError, match="cut"):
+        while True:
+            taken += delivery.block.data[:, 0, 0].tolist() if (delivery := feed.take(7)) else []
+    feed.close()
+    assert taken == list(range(70, 100))
+    assert sum(map(len, tapped)) == ledger.counts.received == 100
+
+
+@given(st.lists(st.tuples(st.none() | st.integers(-3, 30), st.integers(1, 9)), max_size=20))
+def test_playback_gives_consecutive_frames_from_wherever_it_was_sent(moves):
+    playback, expected = Playback(Recording("recording"), Ledger(), lambda block: None), 0
+    playback.is_looping = True
+    for frame, most in moves:
+        if frame is not None:
+            playback.seek(frame)
+            expected = min(max(frame, 0), 22)
+        block = playback.take(most).block
+        assert 1 <= len(block) <= most
+        assert block.data[:, 0, 0].tolist() == list(range(expected, expected + len(block)))
+        expected = (expected + len(block)) % 23
+
+
+def test_a_stream_that_fails_with_its_first_frames_gives_way_to_what_ran_before(monkeypatch):
+    monkeypatch.setattr(session, "open_source", lambda *_: Stream(CaptureError("five channels")))
+    running = session.Session()
+    running.open(None, Settings(array="ula:8"))
+    until(lambda: running.picture, COMPILING_SECONDS)
+    running.open("mock://stream", Settings())
+    until(lambda: running.notices and running.job.capture is None and running.picture)
+    running.close()
+    assert "five channels" in running.notices[0].text
+    assert running.settings.array == "ula:8"
+
+
+def test_only_the_latest_detections_are_kept_and_the_export_says_so(monkeypatch, tmp_path):
+    monkeypatch.setattr(detections, "MAX_ROWS", 7)
+    log = detections.Detections("capture")
+    for frame in range(10):
+        log.add(numbered(frame, frame + 1), Results({"frame": np.full(2, frame), "azimuth_deg": np.ones(2)}, 1))
+    assert "no longer kept" in log.export(tmp_path / "rows.csv")
+    frames = np.loadtxt(tmp_path / "rows.csv", delimiter=",", skiprows=1, usecols=1)
+    assert frames.tolist() == [7, 7, 8, 8, 9, 9]
+
+
+def test_nothing_that_runs_needs_qt():
+    code = "import sys, doa_sbl.gui.running.calibrating; sys.exit('PySide6' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
