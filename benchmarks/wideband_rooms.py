@@ -51,7 +51,7 @@ def draw_room(rng, positions, count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rooms", type=int, default=30, help="for each array")
-    parser.add_argument("--seed", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=300)
     args = parser.parse_args()
     rng = np.random.default_rng(args.seed)
     print(f"{'array':8}{'signal':32}right  too many  too few  rms error  within 1.96 std")

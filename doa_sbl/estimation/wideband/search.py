@@ -16,6 +16,7 @@ from doa_sbl.solvers.wideband.model import NOISES
 MAX_SOURCES = 12
 _MOST_ATOMS = 16  # sources and echoes
 _MAJOR = 0.3  # an echo with this part of the last source's gain may hide further sources
+_PUZZLING = 4.0  # times the misfit of chance
 _DOUBTFUL = 10.0  # a source that seems significant even with its strength divided by this needs no exact test
 _CHANCE_PEAK = 9.0  # three standard deviations, squared
 
@@ -43,8 +44,11 @@ class Search:
         start = np.full((len(self._smear), NOISES), 0.5) + np.outer(self._bins.floor, [1, 0])
         fit, is_echo, last_gain = Fit(self._bins, np.empty((0, 2)), start), np.zeros(0, bool), 0.0
         while len(fit) < _MOST_ATOMS and np.sum(~is_echo) < MAX_SOURCES and self._told != 0:
-            trial = self._extend(fit)
-            gain, told = trial.gain_over(fit, self._smear), self._told or 0
+            (gain, trial), told = self._extend(fit, 1 / fit.dispersion), self._told or 0
+            if not self._is_significant(gain) and fit.dispersion.max() > _PUZZLING:
+                # The diffuse field can mimic a low tone so well that only its group's misfit gives it away.
+                second = self._extend(fit, 1.0 * (fit.dispersion == fit.dispersion.max()))
+                gain, trial = second if second[0] > gain else (gain, trial)
             if not (self._is_significant(gain) or len(fit) < told):
                 break
             echoes = find_echoes(trial, self._spectra, self._plan.band)
@@ -56,15 +60,16 @@ class Search:
             fit, is_echo = trial, echoes
         return fit, is_echo
 
-    def _extend(self, fit: Fit) -> Fit:
-        """The fit with one more atom, started where the grid promises most."""
+    def _extend(self, fit: Fit, weights: Reals) -> tuple[float, Fit]:
+        """The gain of one more atom, and its fit. It starts where the groups, with `weights` (G,), promise most."""
         plan, edges = self._plan, self._bins.edges
         slope, information = self._scan(fit)
         variances = np.maximum(slope, 0) / information
-        promise = (1 / fit.dispersion) @ (variances * slope)
+        promise = weights @ (variances * slope)
         best = np.argmax(promise * (1 + 1e-3 * plan.is_inside))  # of two that look alike, the one that was asked for
         column = np.repeat(variances[:, best], np.diff(edges))
-        return Fit(self._bins, np.vstack([fit.directions, plan.grid[best]]), np.column_stack([fit.variances, column]))
+        trial = Fit(self._bins, np.vstack([fit.directions, plan.grid[best]]), np.column_stack([fit.variances, column]))
+        return trial.gain_over(fit, self._smear), trial
 
     def _prune(self, fit: Fit, is_echo: NDArray[np.bool_]) -> tuple[Fit, NDArray[np.bool_]]:
         """An early atom may have stood for several sources that now have their own."""

@@ -159,6 +159,13 @@ def test_a_tone_between_bins(rng, frequency):
     assert result.power[0] == pytest.approx(0.5, rel=0.05)
 
 
+def test_a_low_tone_is_not_taken_for_diffuse_noise(rng):
+    positions = line(4, 0.05)
+    tone = plane_wave(np.cos(2 * np.pi * 500 * np.arange(RATE) / RATE), positions, 50)
+    for _ in range(10):
+        assert_found(locate(tone + field(rng, [], positions, 0.3), positions), [50], 2)
+
+
 def test_two_angles(rng):
     cloud, truth = rng.uniform(-0.06, 0.06, (8, 3)), [(170, -35), (-30, 70)]
     for result, expected in (
