@@ -12,6 +12,7 @@ from doa_sbl.estimation.solve import Solution, solve
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.errors import InputError
 
+_PEAK_TOLERANCE = 1e-4  # the peaks settle long before the weakest variances do
 _MOST_ENTRIES = 20_000_000  # of the covariance fit's dictionary
 _LOADING = 0.1  # the least, of the mean eigenvalue: a source between grid points fits no atom exactly
 
@@ -26,16 +27,16 @@ class GridFinder(CandidateFinder):
 
     def propose(self, frame: Reduced, count: int) -> Reals:
         # Not `power`, which is also high where a rule has only left the amplitude uncertain.
-        mean = self._solve(frame).mean[: len(self.task.grid)]
+        mean = self._solve(frame, _PEAK_TOLERANCE).mean[: len(self.task.grid)]
         return self.peaks.of_powers(np.linalg.norm(mean, axis=1) ** 2, count)
 
     def powers(self, frame: Reduced, count: int) -> Reals:
-        return self._solve(frame).power[: len(self.task.grid)]
+        return self._solve(frame, None).power[: len(self.task.grid)]
 
-    def _solve(self, frame: Reduced) -> Solution:
+    def _solve(self, frame: Reduced, tolerance: float | None) -> Solution:
         live = frame.live > 0
         data = frame.columns.T[live] * math.sqrt(len(frame.columns) / frame.snapshots)  # with the frame's covariance
-        return solve(self.atoms[live], data, method=self.task.method, noise_variance=frame.noise or None)
+        return solve(self.atoms[live], data, method=self.task.method, noise_variance=frame.noise or None, tol=tolerance)
 
 
 class PowerFitFinder(GridFinder):
