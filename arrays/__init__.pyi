@@ -1,7 +1,9 @@
 from .ambiguity import find_twins as find_twins
+from .boards import board as board
 from .calibration import Calibration as Calibration
 from .errors import InputError as InputError
 from .layouts import coprime as coprime
+from .layouts import kraken as kraken
 from .layouts import mimo as mimo
 from .layouts import nested as nested
 from .layouts import uca as uca

@@ -30,6 +30,11 @@ def uca(n: int, radius: float, **units: Unpack[Units]) -> SensorArray:
     return SensorArray(radius * np.stack([np.cos(turn), np.sin(turn)], axis=1), **units)
 
 
+def kraken(n: int, radius: float, **units: Unpack[Units]) -> SensorArray:
+    """A circle as KrakenSDR numbers it: `uca`, but clockwise."""
+    return SensorArray(uca(n, radius).coordinates * [1, -1, 1], **units)
+
+
 def ura(ny: int, nz: int, spacing: float = 0.5, **units: Unpack[Units]) -> SensorArray:
     """A panel in the yz-plane that faces +x, with y running fastest."""
     _check(spacing, ny, nz)

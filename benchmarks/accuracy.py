@@ -65,9 +65,7 @@ def main():
             line += f"{covered[-1]:7.3f}{ratios[-1]:11.2f}"
         print(line, flush=True)
     for rate in RATES:
-        print(
-            f"false_alarm={rate}: {counted[rate] / counted['frames']:.4f} of {counted['frames']} frames had extra sources"
-        )
+        print(f"false_alarm={rate}: {counted[rate] / counted['frames']:.4f} of {counted['frames']} frames had extras")
     print(f"Above the threshold, {counted['missed'] / counted['above']:.4f} of {counted['above']} frames missed one.")
     for name, values in (("Coverage of the 95% bars", covered), ("RMSE over the bound", ratios)):
         print(

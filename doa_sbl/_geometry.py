@@ -1,13 +1,28 @@
 """The public names of `arrays`, here because lazy loading reaches only this package's own modules."""
 
-from arrays import Calibration, MeasuredArray, SensorArray, compass_bearing, coprime, mimo, nested, uca, ula, ura
+from arrays import (
+    Calibration,
+    MeasuredArray,
+    SensorArray,
+    board,
+    compass_bearing,
+    coprime,
+    kraken,
+    mimo,
+    nested,
+    uca,
+    ula,
+    ura,
+)
 
 __all__ = [
     "Calibration",
     "MeasuredArray",
     "SensorArray",
+    "board",
     "compass_bearing",
     "coprime",
+    "kraken",
     "mimo",
     "nested",
     "uca",

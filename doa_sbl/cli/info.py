@@ -61,6 +61,7 @@ def _describe(capture: str, settings: Settings) -> Rows:
         return describe_capture(capture, settings)
     with open_source(capture, settings) as source:
         chirp = next(source.blocks(0, 1)).chirp
+        assert chirp is not None
         return [
             ("Frames", f"{source.n_frames} of {chirp.loops} loops, {chirp.channels} channels, {chirp.samples} samples"),
             ("Range", f"up to {chirp.max_range:.3g} m, in steps of {chirp.range_step:.3g} m"),

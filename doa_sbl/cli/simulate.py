@@ -43,20 +43,18 @@ def command(
 ) -> None:
     """Write a simulated capture in the format that the file's ending gives, or serve a stream on this machine.
 
-    A stream is kraken://127.0.0.1:PORT, zmq://127.0.0.1:PORT or zmq+pull://127.0.0.1:PORT. With --radar-config the
-    capture is a raw radar one. The array is ula:16 by default.
+    A stream is kraken://127.0.0.1:PORT, zmq://127.0.0.1:PORT or zmq+pull://127.0.0.1:PORT. With --range or
+    --radar-config the capture is a raw radar one. The array is ula:16 by default.
     """
     if sample_rate is not None and not 1 <= sample_rate <= _MAX_RATE:
         raise InputError(f"The sample rate must be from 1 to {_MAX_RATE:g} Hz, not {sample_rate}.")
-    if settings.radar_config:
+    if settings.radar_config or ranges or velocities:
         if "://" in out or sample_rate or scene["snapshots"] or scene["coherent"]:
             raise InputError(
                 "A radar capture is a file whose sampling the .cfg sets. "
                 "Give it no URL, --sample-rate, --snapshots or --coherent."
             )
         _write_radar(out, settings, ranges or (_RADAR_RANGE,), velocities or (0.0,), scene)
-    elif ranges or velocities:
-        raise InputError("--range and --velocity describe radar targets. Add --radar-config FILE.cfg.")
     elif "://" in out:
         _serve(out, settings, sample_rate or _STREAM_RATE, **scene)
     else:
@@ -87,10 +85,10 @@ def _write_radar(
     from doa_sbl.sources.radar import simulate_capture
 
     angles, frames = (scene["azimuth"], scene["elevation"]), scene["frames"] or 1
-    simulate_capture(
+    used = simulate_capture(
         out, settings, *angles, ranges, velocities, scene["snr_db"], frames, scene["seed"], scene["gain_error"]
     )
-    click.echo(f"Wrote {out}: radar frames = {frames}", err=True)
+    click.echo(f"Wrote {out}. Read it with --array {used.array} --radar-config {used.radar_config}", err=True)
 
 
 def _serve(url: str, settings: Settings, rate: float, frames: int | None, snapshots: int | None, **scene: Any) -> None:

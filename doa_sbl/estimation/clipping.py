@@ -22,13 +22,6 @@ def clipped_channels(frames: NDArray[Any]) -> list[int]:
     return sorted({channel for piece in pieces for channel in _piled_up(piece.real)})
 
 
-def clipping_notes(channels: list[int]) -> list[str]:
-    """In the words of the capture readers, so that a channel which both find is named once."""
-    from doa_sbl.files.captures.contents import clipping_note
-
-    return [clipping_note(channel) for channel in channels]
-
-
 def _piled_up(samples: NDArray[Any]) -> list[int]:
     """Rows with more samples on their two extremes than in the outer twelfth of the range just inside them."""
     high, low = samples.max(axis=1, keepdims=True), samples.min(axis=1, keepdims=True)

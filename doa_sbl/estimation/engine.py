@@ -64,8 +64,7 @@ class EngineFinder(Finder):
         from doa_sbl.estimation.solve import solve
 
         data = frame * math.sqrt(frame.shape[1] / snapshots)
-        options = {"method": self.task.method, "noise_variance": self.task.noise_variance}
-        return solve(self.task.dictionary, data, **options).power
+        return solve(self.task.dictionary, data, method=self.task.method, noise_variance=self.task.noise_variance).power
 
     def _new_engine(self, size: int, columns: int, snapshots: int) -> Engine:
         if snapshots < size:

@@ -56,7 +56,7 @@ class _Sources:
     def dead_channels(self) -> NDArray[np.intp]:
         """Channels, from 0, that carried no signal in a frame with sources, and were left out of it."""
         live = self._summary[self._summary[:, report.COUNT] > 0, report.LIVE :]
-        return np.flatnonzero(~live.all(axis=0))
+        return np.flatnonzero(~live.all(axis=0) & self._finder.task.array.in_use)
 
     @cached_property
     def notes(self) -> list[str]:
@@ -97,7 +97,7 @@ class Estimate(_Sources):
         atoms = task.weigh(task.array.steering(self.azimuth, self.elevation)) * live
         ridge = self.noise_variance / np.maximum(self.variances, 1e-30 * self.noise_variance)
         gram = atoms.conj().T @ atoms + np.diag(ridge + 1e-13)
-        amplitudes = np.linalg.solve(gram, atoms.conj().T @ (self._frame * live))
+        amplitudes: NDArray[Any] = np.linalg.solve(gram, atoms.conj().T @ (self._frame * live))
         return amplitudes[:, 0] if self._frame_axes == 1 else amplitudes
 
     @cached_property
@@ -113,7 +113,7 @@ class Estimate(_Sources):
         """(N,) the plain beamformer's power over `grid`, to compare with."""
         atoms, frame = self._finder.task.dictionary, self._frame
         if frame.shape[1] > len(frame):
-            frame = np.linalg.qr(frame.conj().T, mode="r").conj().T
+            frame = np.asarray(np.linalg.qr(frame.T, mode="r")).T
         output = np.linalg.norm(frame.conj().T @ atoms, axis=0) / np.linalg.norm(atoms, axis=0) ** 2
         return output**2 / self._snapshots
 

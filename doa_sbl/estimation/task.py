@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -67,7 +68,7 @@ class Task:
         """(M, N) responses of `seen` on the grid."""
         return self.seen.steering(*self.grid.T)
 
-    def weigh(self, data: NDArray[np.complex128]) -> NDArray[np.complex128]:
+    def weigh(self, data: NDArray[Any]) -> NDArray[Any]:
         """Data (..., M, C) as `seen` records them. A channel that is left out becomes 0, whatever it held."""
         weights = self.array.channel_weights
         return data if weights is None else np.where(weights[:, None] > 0, data, 0) * weights[:, None]

@@ -81,3 +81,13 @@ class Header:
     def clipped(self) -> list[int]:
         """The channels that clipped, counted from 0."""
         return [channel for channel in range(self.channels) if self.overdrive >> channel & 1]
+
+
+def wiring_notes(array: str | None) -> list[str]:
+    """A warning if `array` names a layout that is numbered the other way round from the maker's."""
+    if not str(array).lower().startswith(("uca:", "ula:")):
+        return []
+    return [
+        "A KrakenSDR's antennas are numbered clockwise, and those of uca and ula anticlockwise. If yours are wired as "
+        "the maker says, the azimuths are mirrored: use kraken:5:RADIUS for a circle, or an array file for a line."
+    ]

@@ -41,5 +41,6 @@ def load_settings(path: str | Path) -> Settings:
         settings = msgspec.convert(values, Settings)
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
         raise InputError(f"Cannot read settings from {path}: {error}. Correct the file, or save it anew.") from None
-    beside: dict[str, Any] = {name: Path(path).parent / values[name] for name in _PATHS if values.get(name)}
-    return dataclasses.replace(settings, **{name: str(file) for name, file in beside.items() if file.exists()})
+    beside = {name: Path(path).parent / values[name] for name in _PATHS if values.get(name)}
+    found: dict[str, Any] = {name: str(file) for name, file in beside.items() if file.exists()}
+    return dataclasses.replace(settings, **found)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.sensor_array import SensorArray
+from doa_sbl.model.chirp import Chirp
 
 Kind = Literal["snapshots", "covariance", "wideband", "radar"]
 
@@ -35,7 +36,7 @@ class Block:
     time_s: NDArray[np.float64] | None = None  # (F,) each frame's start
     sample_rate: float | None = None  # Hz
     n_snapshots: int | None = None  # behind each covariance
-    chirp: Any = None  # the radar's waveform
+    chirp: Chirp | None = None  # the radar's waveform
     truth: NDArray[np.float64] | None = None  # (F, K, 2) simulated directions, in degrees
     notes: tuple[str, ...] = ()  # what the user should know of these frames
 

@@ -77,7 +77,7 @@ def _examine(
         raise CaptureError("No frame came, so there is nothing to calibrate from. Check the source.")
     first = taken[0]
     count = sum(len(block) * (block.n_snapshots or 0) for block in taken) if first.kind == "covariance" else None
-    if first.kind == "radar" and distance is not None:
+    if first.chirp and distance is not None:
         from doa_sbl.sources.radar.mounting import unit_metres
 
         distance /= unit_metres(first.chirp, first.array)

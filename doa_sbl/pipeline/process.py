@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from arrays.ambiguity import find_twins
 from arrays.sensor_array import compass_bearing
-from doa_sbl.estimation.clipping import clipped_channels, clipping_notes
+from doa_sbl.estimation.clipping import clipped_channels
 from doa_sbl.estimation.remarks import AMBIGUOUS, listed_twins
+from doa_sbl.files.captures.contents import clipping_note
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Results
@@ -39,9 +40,10 @@ def _array_notes(block: Block) -> list[str]:
     if array.calibration is not None:
         notes.append(f"Used calibration {array.calibration.id}" + (f" of {array.origin}." if array.origin else "."))
     if block.kind != "covariance" and len(block):
-        frames = block.data[0][:, block.chirp.channel_order] if block.kind == "radar" else block.data
-        if clipped := [channel for channel in clipped_channels(frames) if channel not in array.left_out]:
-            notes += clipping_notes(clipped)
+        clipped = clipped_channels(block.data[0] if block.chirp else block.data)
+        if block.chirp:
+            clipped = np.flatnonzero(np.isin(block.chirp.channel_order, clipped)).tolist()
+        notes += [clipping_note(channel) for channel in clipped if channel not in array.left_out]
     return notes
 
 

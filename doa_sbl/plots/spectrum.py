@@ -61,10 +61,10 @@ def _draw_curve(axes: Axes, picture: Picture, method: str, truth: NDArray[np.flo
 def _draw_map(axes: Axes, picture: Picture, method: str, truth: NDArray[np.float64]) -> None:
     beam = decibels(picture.beam)
     levels = np.linspace(beam.max() - _RANGE_DB, beam.max(), 36)
-    image = axes.tricontourf(*picture.grid.T, np.maximum(beam, levels[0]), levels, cmap="Blues")
+    image = axes.tricontourf(picture.grid[:, 0], picture.grid[:, 1], np.maximum(beam, levels[0]), levels, cmap="Blues")
     axes.figure.colorbar(image, label="beamformer power (dB)", format="%.0f")
     if len(truth):
         axes.plot(*truth.T, "o", ms=12, mfc="none", mew=1.5, color=TRUTH, label="truth")
-    errors = {"xerr": 1.96 * picture.azimuth_std, "yerr": 1.96 * picture.elevation_std}
-    axes.errorbar(*picture.directions.T, **errors, fmt="o", ms=4, color=SOURCE, label=f"{method}, 95% bars")
+    (x, y), x_error, y_error = picture.directions.T, 1.96 * picture.azimuth_std, 1.96 * picture.elevation_std
+    axes.errorbar(x, y, y_error, x_error, fmt="o", ms=4, color=SOURCE, label=f"{method}, 95% bars")
     axes.set(xlabel=_AXES[0], ylabel=_AXES[1])

@@ -18,13 +18,14 @@ _NUMBER = r"(\d*\.?\d+(?:e[-+]?\d+)?)"
 _LAYOUTS: dict[str, tuple[Any, str]] = {
     "ula": (layouts.ula, rf"(\d+)(?::{_NUMBER})?"),
     "uca": (layouts.uca, rf"(\d+):{_NUMBER}"),
+    "kraken": (layouts.kraken, rf"(\d+):{_NUMBER}"),
     "ura": (layouts.ura, rf"(\d+)x(\d+)(?::{_NUMBER})?"),
     "coprime": (layouts.coprime, rf"(\d+)x(\d+)(?::{_NUMBER})?"),
     "nested": (layouts.nested, rf"(\d+)x(\d+)(?::{_NUMBER})?"),
 }
 _EXAMPLES = (
-    "ula:16, ula:8:0.4 (spacing), uca:5:0.4 (radius), ura:8x8, coprime:3x5, nested:3x3, an array file, "
-    f"or a radar board ({', '.join(BOARDS)})"
+    "ula:16, ula:8:0.4 (spacing), uca:5:0.4 (radius), ura:8x8, coprime:3x5, nested:3x3, "
+    f"kraken:5:0.4 (clockwise), an array file, or a radar board ({', '.join(BOARDS)})"
 )
 
 

@@ -121,7 +121,7 @@ def test_a_simulated_sample_rate_gives_times():
 
 
 @pytest.mark.parametrize(
-    "options", ["s.doc", "s.npy --snr 1,2,3", "s.npy --range 5", "s.npy --frames 999999999", "s.npy --sample-rate nan"]
+    "options", ["s.doc", "s.npy --snr 1,2,3", "s.mat --range 5", "s.npy --frames 999999999", "s.npy --sample-rate nan"]
 )
 def test_simulate_refuses_bad_usage(options):
     assert run("simulate " + options).exit_code == 2

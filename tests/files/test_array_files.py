@@ -129,6 +129,8 @@ def test_measured_tables_as_variables(tmp_path):
     with h5py.File(tmp_path / "c.mat", "w", userblock_size=512) as file:
         file["azimuth"] = AZIMUTHS[:, None]
         file["responses"] = np.rec.fromarrays([TABLE.real.T, TABLE.imag.T], names="real,imag")
+    with (tmp_path / "c.mat").open("r+b") as file:
+        file.write(b"MATLAB 7.3".ljust(124) + b"\x00\x02IM")
     for name in ("a.npz", "b.mat", "c.mat"):
         assert_finds_the_source(ds.load_array(tmp_path / name))
     assert ds.load_array(tmp_path / "a.npz").carrier == 2.4e9
@@ -185,9 +187,9 @@ def test_bad_touchstone_folders(tmp_path, name, content, words):
         ("a.json", '{"positions": [0, 1], "calibration": {"gains": [[1, 0]]}}', "1 channels"),
         ("a.json", "[" * 100_000, "not valid JSON"),
         ("a.xml", "<MicArray><pos x='1' y='2'/></MicArray>", "number 1"),
-        ("a.npz", "no zip", "cannot be read"),
-        ("a.npy", "no array", "cannot be read"),
-        ("a.mat", "no mat", "cannot be read"),
+        ("a.npz", "no zip", "damaged"),
+        ("a.npy", "no array", "damaged"),
+        ("a.mat", "no mat", "no MAT file"),
     ],
     ids=lambda value: value[:20],
 )

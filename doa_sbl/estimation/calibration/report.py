@@ -16,8 +16,8 @@ from arrays.sensor_array import SensorArray, wrap
 from arrays.view import extent, field_of_view
 from doa_sbl.estimation.calibration.fit import FEWEST_FOR_COUPLING, Fit
 from doa_sbl.estimation.calibration.reference import STEADY, Reference
-from doa_sbl.estimation.clipping import clipping_notes
 from doa_sbl.estimation.remarks import dead_notes
+from doa_sbl.files.captures.contents import clipping_note
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.results import decibels
 
@@ -135,7 +135,7 @@ def _notes(references: Sequence[Reference], fit: Fit, misfit: float) -> tuple[st
     notes = dead_notes(
         [int(channel) for channel in np.flatnonzero(np.isinf(fit.noise)) if channel not in fit.array.left_out]
     )
-    notes += clipping_notes(sorted({channel for reference in references for channel in reference.clipped}))
+    notes += map(clipping_note, sorted({channel for reference in references for channel in reference.clipped}))
     if max(reference.snapshots for reference in references) < STEADY:
         notes.append(
             f"With under {STEADY} snapshots, the channels' noise is taken as equal and a second source may be missed."

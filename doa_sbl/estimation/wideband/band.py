@@ -74,7 +74,7 @@ class Band:
 
 def choose_band(array: SensorArray, sample_rate: Any, limits: Any, length: int, is_complex: bool) -> Band:
     """The bins for frames of `length` samples, within `limits` (low, high) in Hz, or all for None."""
-    if not (isinstance(sample_rate, Real) and 0 < sample_rate < math.inf):
+    if not (isinstance(sample_rate, Real) and 0 < float(sample_rate) < math.inf):
         raise InputError(f"Wideband estimation needs the sample rate as a positive number in Hz, not {sample_rate!r}.")
     if array.unit is None:
         raise InputError(

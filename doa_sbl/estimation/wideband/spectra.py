@@ -88,7 +88,7 @@ def _transform(samples: NDArray[Any], band: Band, is_used: NDArray[np.bool_]) ->
         scales[m] = standardise(samples[m].astype(complex if band.carrier else float), singles[m])
     segments = sliding_window_view(singles, band.points, axis=1)[:, :: band.points // 2]
     # Without `norm`, NumPy goes through double precision.
-    plain = np.ascontiguousarray((np.fft.fft if band.carrier else np.fft.rfft)(segments, norm="forward"))
+    plain: NDArray[Any] = np.ascontiguousarray((np.fft.fft if band.carrier else np.fft.rfft)(segments, norm="forward"))
     size, length, _ = plain.shape
     cells = np.empty((len(band), size, length), complex)
     energy, moments = np.zeros((len(band), length)), np.empty((2, len(band)))

@@ -1,8 +1,6 @@
 """Positions or measured responses as the variables of a MAT or NumPy file."""
 
 import math
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +12,17 @@ from arrays.measured import MAX_TABLE, MeasuredArray
 from arrays.sensor_array import SensorArray
 from doa_sbl.files.array_files.columns import angle_kind, source_angles
 from doa_sbl.files.array_files.responses import complex_parts
+from doa_sbl.files.captures import read_capture
+from doa_sbl.files.captures.contents import reading
 from doa_sbl.model.errors import InputError
+from doa_sbl.model.settings import Settings
 
 _MOST_VALUES = 3 * MAX_TABLE
 
 
 def read_variables(path: Path) -> SensorArray:
     """`positions`, or `tx` and `rx`; or angles and responses, as one complex variable or a pair of real ones."""
-    try:
-        loaded = _load_matlab(path) if path.suffix.lower() == ".mat" else _load_numpy(path)
-    except InputError:
-        raise
-    except (ValueError, TypeError, IndexError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error, OSError) as error:
-        raise InputError(f"It cannot be read ({error}). Save it again, with arrays of numbers only.") from None
+    loaded = _load(path)
     named = {name: np.squeeze(value) for name, value in loaded.items() if np.asarray(value).dtype.kind in "iufc"}
     lower = {name.lower(): value for name, value in named.items()}
     if any(map(angle_kind, named)):
@@ -34,7 +30,9 @@ def read_variables(path: Path) -> SensorArray:
     if {"tx", "rx"} <= set(lower):
         return mimo(np.atleast_1d(lower["tx"]), np.atleast_1d(lower["rx"]))
     if "positions" not in lower and len(lower) != 1:
-        raise InputError("It must hold 'positions', or 'tx' and 'rx', or 'azimuth' and 'responses'. Rename them.")
+        raise InputError(
+            "It must hold 'positions', or 'tx' and 'rx', or 'azimuth' and 'responses', as arrays of numbers only."
+        )
     points = lower.get("positions", next(iter(lower.values())))
     if points.dtype.kind == "c":
         raise InputError("Responses need their angles. Save 'azimuth' and 'responses' together, as .npz or .mat.")
@@ -58,32 +56,16 @@ def _measured(named: dict[str, NDArray[Any]], frequency: NDArray[Any] | None) ->
     return MeasuredArray(azimuth, table, elevation, frequency=None if frequency is None else float(frequency))
 
 
-def _load_numpy(path: Path) -> dict[str, Any]:
-    if path.suffix.lower() == ".npy":
-        return {"positions": np.array(np.lib.format.open_memmap(path, "r"))}
-    with zipfile.ZipFile(path) as archive:
-        _check_count(sum(member.file_size for member in archive.infolist()) // 8)
-    with np.load(path, allow_pickle=False) as variables:
-        return dict(variables)
-
-
-def _load_matlab(path: Path) -> dict[str, Any]:
-    import h5py
-    from scipy.io import loadmat, matlab, whosmat
-
-    if h5py.is_hdf5(path):
-        with h5py.File(path) as file:
-            datasets = {name: item for name, item in file.items() if isinstance(item, h5py.Dataset)}
-            _check_count(sum(item.size or 0 for item in datasets.values()))
-            values = {name: np.transpose(item[()]) for name, item in datasets.items()}
-        return {name: v["real"] + 1j * v["imag"] if v.dtype.names else v for name, v in values.items()}
+def _load(path: Path) -> dict[str, NDArray[Any]]:
+    contents = read_capture(path, Settings())
+    stored = {name: segment.samples for name, segment in contents.variables.items()}
+    if contents.segments:
+        stored["positions"] = contents.segments[0].samples
     try:
-        _check_count(sum(math.prod(shape) for _, shape, _ in whosmat(path)))
-        return {name: value for name, value in loadmat(path).items() if name[0] != "_"}
-    except matlab.MatReadError as error:
-        raise ValueError(error) from None
-
-
-def _check_count(count: int) -> None:
-    if count > _MOST_VALUES:
-        raise InputError(f"It holds {count} values, and the limit is {_MOST_VALUES}. Save the array's variables alone.")
+        count = sum(math.prod(values.shape) for values in stored.values())
+        if count > _MOST_VALUES:
+            raise InputError(f"It holds {count} values, and the limit is {_MOST_VALUES}. Save the array's alone.")
+        with reading():
+            return {name: values.read(0, 0, values.shape[0]) for name, values in stored.items()} | contents.singles
+    finally:
+        contents.close()

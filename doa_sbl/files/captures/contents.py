@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from arrays.sensor_array import SensorArray
 from doa_sbl.files.captures.stored import Stored
@@ -48,6 +49,7 @@ class Contents:
     details: list[tuple[str, str]] = field(default_factory=list)  # for a description only
     snapshot_bytes: int = 0  # in a file of bare samples, whose remainder is reported in bytes
     spare_bytes: int = 0  # after its last whole snapshot
+    singles: dict[str, Any] = field(default_factory=dict)  # variables that hold one number
     close: Callable[[], None] = lambda: None
 
 

@@ -9,7 +9,7 @@ from doa_sbl.files.atomic import replacing
 from doa_sbl.files.captures.contents import Contents, Facts, Segment, clipping_note
 from doa_sbl.files.captures.region import Region, whole_file
 from doa_sbl.files.captures.stored import Joined, Packed
-from doa_sbl.files.kraken import HEADER_BYTES, MAX_CHANNELS, Header
+from doa_sbl.files.kraken import HEADER_BYTES, MAX_CHANNELS, Header, wiring_notes
 from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
@@ -31,11 +31,7 @@ def read(path: Path, settings: Settings, size: int | None) -> Contents:
     if len(usable) < len(frames):
         notes.append(f"Skipped {len(frames) - len(usable)} calibration, empty or unsynchronised Kraken frames.")
     notes += map(clipping_note, sorted({channel for header, _ in usable for channel in header.clipped}))
-    if (settings.array or "").lower().startswith("uca:"):
-        notes.append(
-            "uca runs anticlockwise. If the antennas are numbered clockwise, as KrakenSDR's manual has them, "
-            "the azimuths are mirrored; give their positions in a file instead."
-        )
+    notes += wiring_notes(settings.array)
     # Our frames span Kraken's only where the user's length or filter may need it.
     may_join = settings.snapshots or settings.frame_seconds or settings.channel_bandwidth or settings.band
     runs: list[list[tuple[Header, Region]]] = []

@@ -31,11 +31,11 @@ def contents_of(
     arrays = {name: numbers for name, stored in found.items() if (numbers := as_numbers(stored))}
     if description is not None and SAMPLES in arrays:
         return Contents(label, variables={SAMPLES: Segment(arrays[SAMPLES], own.facts_of(json.loads(description)))})
-    singles = {name: stored for name, stored in arrays.items() if math.prod(stored.shape) == 1}
+    singles = {name: stored.read(0, 0, 1) for name, stored in arrays.items() if math.prod(stored.shape) == 1}
     facts, notes = Facts(is_matlab=label.startswith("MATLAB")), []
     for fact, names in _SCALARS.items():
         values = {name: value for name, value in (attributes or {}).items() if _leaf(name) in names}
-        values |= {name: stored.read(0, 0, 1) for name, stored in singles.items() if _leaf(name) in names}
+        values |= {name: value for name, value in singles.items() if _leaf(name) in names}
         values = {name: float(np.ravel(value)[0]) for name, value in values.items() if _is_real_number(value)}
         if len(set(values.values())) == 1 and _LEAST[fact] <= (value := max(values.values())) < math.inf:
             change: dict[str, Any] = {fact: int(value) if fact == "n_snapshots" else value}
@@ -43,7 +43,7 @@ def contents_of(
             notes.append(f"Took {min(values)} = {value:g} as the {fact.replace('n_', 'count of ').replace('_', ' ')}.")
     arrays = {name: stored for name, stored in arrays.items() if math.prod(stored.shape) > 1}
     variables = {name: Segment(stored, facts) for name, stored in (arrays | _pairs(arrays)).items()}
-    return Contents(label, variables=variables, notes=notes)
+    return Contents(label, variables=variables, singles=singles, notes=notes)
 
 
 def description_of(block: Block) -> str:

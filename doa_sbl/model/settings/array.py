@@ -15,7 +15,3 @@ class ArraySettings:
     )
     leave_out: tuple[int, ...] = option((), "Channels to ignore, counted from 0, as 3,7.")
     distance: float | None = option(None, "Of near sources from the array's centre, in its unit. Far by default.")
-    heading: float | None = option(
-        None, "Compass bearing of the array's +x axis; adds the column bearing_deg.", metavar="DEGREES"
-    )
-    twins: bool = option(False, "Add columns with the nearest direction that looks the same as each source.")

@@ -32,6 +32,7 @@ class Pictures(list[RadarPicture | None]):
 
 
 def process_radar(block: Block, settings: Settings, workers: int | None) -> Results:
+    assert block.chirp is not None
     finder = _finder(block.array, block.chirp, settings)
     pictures = Pictures(RadarPicture.of(frame, block.chirp, finder, settings, workers) for frame in block.data)
     good = [picture for picture in pictures if picture is not None]

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from doa_sbl.files.kraken import wiring_notes
 from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
@@ -22,10 +23,6 @@ from doa_sbl.sources.source import BLOCK_VALUES, Source
 RETRY_SECONDS = 0.5
 _LINKS = {KRAKEN: "doa_sbl.sources.live.heimdall:HeimdallLink"}
 _ZEROMQ = "doa_sbl.sources.live.zeromq:ZeroMqLink"
-_MIRRORED = (
-    "A KrakenSDR's antennas are numbered clockwise, and those of uca and ula anticlockwise. If yours are wired as the "
-    "maker says, azimuths come out with the opposite sign; an array file in your own order puts that right."
-)
 
 
 class LiveSource(Source):
@@ -60,8 +57,8 @@ class LiveSource(Source):
         self._origin, self._now_s, self._unframed = 0.0, 0.0, 0.0
         if address.scheme != KRAKEN:  # such a stream says nothing of itself, so a missing setting shows at once
             self._tune((None, None))
-        elif str(settings.array).lower().startswith(("uca:", "ula:")):
-            self._note(_MIRRORED)
+        else:
+            self.notes += wiring_notes(settings.array)
 
     @property
     def skipped(self) -> int:

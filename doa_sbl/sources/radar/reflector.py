@@ -20,6 +20,7 @@ def reflector_snapshots(block: Block, settings: Settings, range_m: float) -> NDA
     board's polarities are applied, since a calibration replaces both.
     """
     chirp = block.chirp
+    assert chirp is not None
     if not 0 < range_m < chirp.max_range:
         raise InputError(f"The reflector's range must be in metres within 0 to {chirp.max_range:.3g}, not {range_m}.")
     spectrum = Spectrum(block.data[0], chirp)
