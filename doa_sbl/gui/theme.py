@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from PySide6.QtGui import QColor, QPalette, QPen
+from PySide6.QtWidgets import QApplication
 
 from doa_sbl.gui.running.waterfall import DETECTION
 
@@ -31,6 +32,12 @@ class Theme:
         places = np.linspace(0, len(stops) - 1, DETECTION)
         colours = np.array([np.interp(places, range(len(stops)), part) for part in stops.T], int).T
         return [*(QColor(*colour).rgb() for colour in colours.tolist()), QColor(self.source).rgb()]
+
+    def install(self) -> None:
+        """Colour all widgets. Qt outlines a check box in a darker `window`, which would not show on a dark one."""
+        QApplication.setPalette(palette := self.palette())
+        palette.setColor(QPalette.ColorRole.Window, QColor(self.faint).lighter(130))
+        QApplication.setPalette(palette, "QCheckBox")  # type: ignore[arg-type]  # the stub is wrong
 
     def palette(self) -> QPalette:
         role, palette = QPalette.ColorRole, QPalette(QColor(self.window).lighter(103), QColor(self.window))

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
-from PySide6.QtWidgets import QApplication, QMainWindow, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow, QVBoxLayout, QWidget
 
 from doa_sbl.gui.commands import Commands
 from doa_sbl.gui.menus import build_menus
@@ -117,7 +117,7 @@ class Window(QMainWindow):
 
     def apply_theme(self) -> None:
         theme = self.status.theme = DARK if self.menu["Dark"].isChecked() else LIGHT
-        QApplication.setPalette(theme.palette())
+        theme.install()
         self.banner.set_theme(theme)
         for plot in self.findChildren(Canvas):
             plot.set_theme(theme)

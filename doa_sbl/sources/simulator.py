@@ -19,7 +19,7 @@ from doa_sbl.sources.geometry import resolve_array
 from doa_sbl.sources.scene import Scene, complex_normal
 from doa_sbl.sources.source import BLOCK_VALUES, Source
 
-_TICK_SECONDS = 0.012  # between blocks: shorter than a redraw, and long enough to hide the Python calls
+_TICK_SECONDS = 0.008  # between blocks: shorter than a redraw, and long enough to hide the Python calls
 _MOST_BEHIND_SECONDS = 0.5
 
 

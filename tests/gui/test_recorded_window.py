@@ -158,6 +158,7 @@ def test_dead_clipping_and_failed_frames_are_shown(open_window, tmp_path):
     window.refresh()
     assert window.picture.channels.states.tolist() == ["", "", "dead", "", "", "clipping", "", ""]
     assert "received 3, solved 2, skipped 0, failed 1" in window.status.counts.text()
+    assert "NaN" in window.banner.label.text() + window.readouts.notes.toPlainText()
     assert "Channel 2" in window.readouts.notes.toPlainText()
 
 

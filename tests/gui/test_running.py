@@ -70,7 +70,8 @@ def test_a_slow_solver_skips_frames_in_the_count_and_stays_recent():
     assert (running.counts.waiting, running.counts.failed) == (0, 0)
 
 
-def test_the_queue_is_bounded_and_each_frame_is_taken_or_skipped(monkeypatch):
+@pytest.mark.parametrize(("most", "lengths"), [(7, [7, 3] * 3), (25, [20, 10])])
+def test_the_queue_is_bounded_and_each_frame_is_taken_or_skipped(monkeypatch, most, lengths):
     monkeypatch.setattr(live_feed, "MAX_BYTES", numbered(0, 30).data.nbytes)
     monkeypatch.setattr(live_feed, "MAX_AGE_SECONDS", np.inf)
     ledger, tapped, taken = Ledger(), [], []
@@ -79,9 +80,10 @@ def test_the_queue_is_bounded_and_each_frame_is_taken_or_skipped(monkeypatch):
     until(lambda: ledger.counts.skipped == 70)
     with pytest.raises(CaptureError, match="cut"):
         while True:
-            taken += delivery.block.data[:, 0, 0].tolist() if (delivery := feed.take(7)) else []
+            taken += [delivery.block.data[:, 0, 0] for delivery in [feed.take(most)] if delivery]
     feed.close()
-    assert taken == list(range(70, 100))
+    assert list(map(len, taken)) == lengths
+    assert np.concatenate(taken).tolist() == list(range(70, 100))
     assert sum(map(len, tapped)) == ledger.counts.received == 100
 
 

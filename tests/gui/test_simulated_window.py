@@ -86,6 +86,19 @@ def test_a_bad_setting_is_explained_and_the_last_good_state_runs_on(open_window,
     until(lambda: window.picture.frame > before + 3)
 
 
+def test_settings_that_need_each_other_are_given_together(open_window):
+    window = open_window(array="ula:8:2")
+    set_up(window, unit="mm")
+    if window.banner.isVisible():
+        window.banner.retry.click()
+    asked = dialog(window)
+    enter(asked.form.editors["frequency"], "75e9")
+    settle(window)
+    assert window.session.settings == Settings(array="ula:8:2", unit="mm", frequency=75e9)
+    until(lambda: window.picture and window.picture.array.unit == "mm")
+    shows(window, [-20, 30])
+
+
 def test_every_setting_has_an_editor_with_its_help(open_window):
     editors = open_window().controls.editors
     assert {name: editor.toolTip() for name, editor in editors.items()} == {

@@ -22,7 +22,7 @@ class Banner(QFrame):
         self._theme, self._is_error = LIGHT, False
         self.label = plain_label(wraps=True)
         self._remedy: Callable[[], None] | None = None
-        self.retry = tool_button("Open with other settings…", "Choose how to read it.", self._apply_remedy)
+        self.retry = tool_button("Other settings…", "Change several at once, and try again.", self._apply_remedy)
         self._timer = QTimer(self, singleShot=True, interval=_GOOD_NEWS_MS)
         self._timer.timeout.connect(self.hide)
         layout = QHBoxLayout(self)

@@ -55,7 +55,7 @@ class OpenDialog(_Dialog):
             asked = {error.setting: error.choices}
         changed = [name for name, field in FIELDS.items() if getattr(tried, name) != field.default]
         self.form = SettingsForm(dict.fromkeys([*asked, *_READING, *changed]), asked)
-        super().__init__(parent, "How should this be read?", text, self.form, "Open")
+        super().__init__(parent, "Other settings", text, self.form, "Try again")
         self._tried, self._then = tried, then
         self.form.show_settings(tried)
         for name in asked:

@@ -10,6 +10,8 @@ from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.picture import Picture
 from doa_sbl.gui.views.channels import LayoutPlot, LevelPlot
 
+_WIDTH = 290
+
 
 class Readouts:
     def __init__(self, window: QMainWindow) -> None:
@@ -22,8 +24,8 @@ class Readouts:
         }
         docks = [add_dock(window, title, part, Qt.DockWidgetArea.RightDockWidgetArea) for title, part in parts.items()]
         window.resizeDocks(docks, [190, 110, 170, 170], Qt.Orientation.Vertical)
-        window.resizeDocks(docks[:1], [290], Qt.Orientation.Horizontal)
-        self._sources = docks[0]
+        window.resizeDocks(docks[:1], [_WIDTH], Qt.Orientation.Horizontal)
+        self._window, self._sources = window, docks[0]
         self._picture: Picture | None = None
         self._job: Job | None = None
 
@@ -36,7 +38,10 @@ class Readouts:
             return
         before, self._picture = self._picture, picture
         self._sources.setWindowTitle(f"Sources in frame {picture.frame}" if picture else "Sources")
+        was_forced, least = self.table.width() == self.table.minimumWidth(), self.table.minimumWidth()
         self.table.show_rows(picture.rows if picture else {})
+        if was_forced and self.table.minimumWidth() < least:  # give back the room that more columns took
+            self._window.resizeDocks([self._sources], [_WIDTH], Qt.Orientation.Horizontal)
         self.levels.show_picture(picture)
         if not (picture and before and picture.array is before.array and picture.channels.is_like(before.channels)):
             self.layout.show_picture(picture)

@@ -43,7 +43,18 @@ _BLANKS = {
     "elevation": "auto, or 0:90",
     "unit": "wavelengths",
 }
-_LAYOUTS = ("ula:8", "ula:16", "ula:32", "uca:5:0.4", "uca:12:0.9", "ura:4x4", "ura:8x8", "coprime:3x5", "nested:3x3")
+_LAYOUTS = (
+    "ula:8",
+    "ula:16",
+    "ula:32",
+    "kraken:5:0.4",
+    "uca:5:0.4",
+    "uca:12:0.9",
+    "ura:4x4",
+    "ura:8x8",
+    "coprime:3x5",
+    "nested:3x3",
+)
 _SUGGESTIONS: dict[str, Sequence[str]] = {"array": (*_LAYOUTS, *BOARDS), "unit": ("m", "cm", "mm")}
 
 

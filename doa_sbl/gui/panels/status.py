@@ -22,7 +22,7 @@ class Status(QStatusBar):
         self.activity, self.counts, self.rates = plain_label(), plain_label(), plain_label()
         self.activity.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.counts.setToolTip("Solved, skipped, failed and waiting frames add up to those received.")
-        self.rates.setToolTip("The solver's time for one frame, and redraws a second.")
+        self.rates.setToolTip("Time for one frame, with its share of the call's overhead; and redraws a second.")
         self.addWidget(self.activity, 1)
         for label in (self.counts, self.rates):
             label.setContentsMargins(8, 0, 8, 0)

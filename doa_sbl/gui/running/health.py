@@ -43,4 +43,4 @@ class Channels:
 
 def _by_element(block: Block) -> NDArray[Any]:
     """(F, M, L). Of radar frames, the first loop."""
-    return block.data[:, 0, block.chirp.channel_order] if block.kind == "radar" else block.data
+    return block.data[:, 0, block.chirp.channel_order] if block.chirp else block.data

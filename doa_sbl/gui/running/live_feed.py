@@ -4,6 +4,10 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from doa_sbl.gui.running.feed import PATIENCE_SECONDS, Delivery, Feed
 from doa_sbl.gui.running.ledger import Ledger
@@ -39,11 +43,7 @@ class LiveFeed(Feed):
             if self._error and not self._queue:
                 error, self._error = self._error, None
                 raise error
-            block, arrived, seconds = self._queue.popleft()
-            if len(block) > most:
-                rest = seconds * (1 - most / len(block))
-                self._queue.appendleft(Delivery(block.part(most, len(block)), arrived, rest))
-                block, seconds = block.part(0, most), seconds - rest
+            block, arrived, seconds = self._pop(most)
             self._bytes -= block.data.nbytes
             self._ready.notify()
             gap, self._gap_seconds = self._gap_seconds, 0.0
@@ -56,6 +56,25 @@ class LiveFeed(Feed):
             self._ready.wait_for(lambda: not self._queue, 2 * PATIENCE_SECONDS)  # the solver may still take them
             while self._queue:
                 self._skip_oldest()
+
+    def _pop(self, most: int) -> Delivery:
+        """The oldest frames. Blocks are joined, so that a solver that has fallen behind catches up in fewer calls."""
+        taken = [self._queue.popleft()]
+        block, arrived, seconds = taken[0]
+        if (room := most - len(block)) < 0:
+            rest = seconds * (1 - most / len(block))
+            self._queue.appendleft(Delivery(block.part(most, len(block)), arrived, rest))
+            return Delivery(block.part(0, most), arrived, seconds - rest)
+        while self._queue and len(later := self._queue[0].block) <= room and _continues(taken[-1].block, later):
+            taken.append(self._queue.popleft())
+            room -= len(later)
+        if len(taken) > 1:
+            names = [name for name in ("data", "time_s", "truth") if getattr(block, name) is not None]
+            joined: dict[str, Any] = {
+                name: np.concatenate([getattr(each.block, name) for each in taken]) for name in names
+            }
+            block = replace(block, **joined)
+        return Delivery(block, taken[-1].arrived, sum(each.seconds for each in taken))
 
     def _read(self) -> None:
         before = time.monotonic()
@@ -87,3 +106,11 @@ class LiveFeed(Feed):
         if (lost := self.source.lost) != self._lost:
             self._ledger.add(lost=lost - self._lost)
             self._lost = lost
+
+
+def _continues(block: Block, later: Block) -> bool:
+    def form(one: Block) -> object:
+        truth = None if one.truth is None else one.truth.shape[1:]
+        return one.array, one.data.shape[1:], truth, one.time_s is None, one.sample_rate, one.notes
+
+    return later.first == block.first + len(block) and form(later) == form(block)

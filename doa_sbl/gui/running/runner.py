@@ -9,6 +9,7 @@ from doa_sbl.gui.running.feed import PATIENCE_SECONDS, Delivery
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.ledger import Ledger
 from doa_sbl.gui.running.picture import Picture, PictureMaker, Solve, Viewing
+from doa_sbl.model.errors import CaptureError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Results
 
@@ -61,6 +62,8 @@ class Runner:
             return
         results = self._timed_solve(job, delivery.block)
         job.recent.add(delivery)
+        if len(results.failed) == results.frames:  # no picture will carry the cause
+            self._on_error(job, CaptureError(f"A frame failed. {next(iter(results.failed.values()))}"))
         job.detections.add(delivery.block, results)
         self._latest = job, delivery, results
         job.waterfall.advance(delivery.block, results, delivery.seconds)

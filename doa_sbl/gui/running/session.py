@@ -31,16 +31,19 @@ from doa_sbl.sources.simulator import Simulator, Stage
 from doa_sbl.sources.source import Source
 
 # Settings that no source reads, so that changing them need not open it again.
-_SOLVER_ONLY = {"method", "n_sources", "false_alarm", "noise_variance", "grid", "refine"}
+_SOLVER_ONLY = {"method", "n_sources", "false_alarm", "noise_variance", "grid", "refine", "heading", "twins"}
 _VIEW = {"azimuth", "elevation"}  # read by the simulator alone
 
 
+Attempt = tuple[str | None, Settings]  # a capture, or None for the simulator, and the settings that it was tried with
+
+
 class Notice(NamedTuple):
-    """Something to tell the user. If a capture would not open, `attempt` holds it and the settings that were tried."""
+    """Something to tell the user. With an `attempt`, other settings may mend it."""
 
     text: str
     error: Exception | None = None
-    attempt: tuple[str, Settings] | None = None
+    attempt: Attempt | None = None
 
 
 class Session:
@@ -95,12 +98,12 @@ class Session:
 
     def open(self, capture: str | None, settings: Settings) -> None:
         """Start on a file, a URL, or for None the simulator."""
-        attempt = None if capture is None else (capture, settings)
-        self.request(functools.partial(self._start, capture, settings, is_new=True), attempt)
+        self.request(functools.partial(self._start, capture, settings, is_new=True), (capture, settings))
 
     def change(self, **values: Any) -> None:
         """Change settings, and go on with the same capture."""
-        self.request(lambda: self.apply(replace(self.settings, **values)))
+        attempt = (self.job.capture, replace(self.settings, **values)) if self.job else None
+        self.request(lambda: self.apply(replace(self.settings, **values)), attempt)
 
     def view(self, **values: Any) -> None:
         """Change fields of `Viewing`."""
@@ -116,7 +119,7 @@ class Session:
 
         self.request(start)
 
-    def request(self, work: Callable[[], str | None], attempt: tuple[str, Settings] | None = None) -> None:
+    def request(self, work: Callable[[], str | None], attempt: Attempt | None = None) -> None:
         """Do `work` after earlier requests, and pass on its message or its error."""
 
         def run() -> None:
@@ -214,9 +217,9 @@ class Session:
         else:
             self._report(error)
 
-    def _report(self, error: Exception, attempt: tuple[str, Settings] | None = None) -> None:
+    def _report(self, error: Exception, attempt: Attempt | None = None) -> None:
         text = str(error)
         if not isinstance(error, InputError | OSError):
             text = f"Unexpected {type(error).__name__}: {error}"
             traceback.print_exception(error)
-        self.notices.append(Notice(f"{attempt[0]}: {text}" if attempt else text, error, attempt))
+        self.notices.append(Notice(f"{attempt[0]}: {text}" if attempt and attempt[0] else text, error, attempt))
