@@ -50,6 +50,11 @@ def inlined(function: Function) -> Function:
     return routine(function, forceinline=True)
 
 
+def pasted(function: Function) -> Function:
+    """A stage of its one caller, whose body is pasted there. As a routine it would compile all it calls once more."""
+    return numba.njit(inline="always")(function)
+
+
 def allocating(function: Function) -> Function:
     """As `routine`, for a function that makes arrays of its own. It must not return them."""
     return routine(function, _nrt=True)

@@ -6,6 +6,7 @@ neither allocates nor counts.
 """
 
 import functools
+import math
 from typing import Annotated, Any, dataclass_transform, get_type_hints
 
 import numpy as np
@@ -19,6 +20,7 @@ from numpy.typing import NDArray
 Indices = Annotated[NDArray[np.int64], types.int64[::1]]
 Real1 = Annotated[NDArray[np.float64], types.float64[::1]]
 Real2 = Annotated[NDArray[np.float64], types.float64[:, ::1]]
+Real3 = Annotated[NDArray[np.float64], types.float64[:, :, ::1]]
 Single1 = Annotated[NDArray[np.float32], types.float32[::1]]
 Single2 = Annotated[NDArray[np.float32], types.float32[:, ::1]]
 Single3 = Annotated[NDArray[np.float32], types.float32[:, :, ::1]]
@@ -49,33 +51,37 @@ class Struct:
     """
 
     _numba_type_: StructType
+    _layout: list[tuple[str, int, str | None, int]]  # name, word, dtype (None for a record), and dimensions
 
     def __init_subclass__(cls) -> None:
         hints = {name: hint for name, hint in get_type_hints(cls, include_extras=True).items() if name[0] != "_"}
         cls._numba_type_ = StructType(cls.__name__, {name: _numba_type(hint) for name, hint in hints.items()})
+        cls._layout = []
         for name, (kind, word) in cls._numba_type_.fields.items():
+            dtype = None if isinstance(kind, StructType) else getattr(kind, "dtype", kind).name
+            cls._layout.append((name, word, dtype, getattr(kind, "ndim", 0)))
             if isinstance(kind, types.Number):
                 setattr(cls, name, property(functools.partial(_read_number, word, kind.name)))
 
     def __init__(self, **values: Any) -> None:
         self._words = np.zeros(self._numba_type_.words, np.int64)
         self._address = self._words.ctypes.data
-        for name, (kind, word) in self._numba_type_.fields.items():
-            if isinstance(kind, types.Number):
-                self._words.view(kind.name)[word] = values.get(name, 0)
+        for name, word, dtype, dimensions in self._layout:
+            if dtype and not dimensions:
+                self._words.view(dtype)[word] = values.get(name, 0)
                 continue
             value = values[name]
-            if isinstance(kind, StructType):
+            if dtype is None:
                 self._words[word] = value._address
             else:
-                value = np.ascontiguousarray(value, kind.dtype.name)
-                self._words[word : word + 1 + kind.ndim] = value.ctypes.data, *value.shape
+                value = np.ascontiguousarray(value, dtype)
+                self._words[word : word + 1 + dimensions] = value.ctypes.data, *value.shape
             setattr(self, name, value)
 
 
 def zeros(*shape: int, dtype: Any = float) -> Any:
     """An array that starts on a cache line, where vector loads are fastest."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + _CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % _CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
@@ -84,7 +90,7 @@ def zeros(*shape: int, dtype: Any = float) -> Any:
 def _numba_type(hint: Any) -> Any:
     if hint in (int, float):
         return types.int64 if hint is int else types.float64
-    return hint._numba_type_ if isinstance(hint, type) else hint.__metadata__[0]
+    return hint.__metadata__[0] if hasattr(hint, "__metadata__") else hint._numba_type_
 
 
 def _read_number(word: int, dtype: str, record: Struct) -> Any:

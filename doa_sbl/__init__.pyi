@@ -10,6 +10,7 @@ from ._geometry import nested as nested
 from ._geometry import uca as uca
 from ._geometry import ula as ula
 from ._geometry import ura as ura
+from .estimation import risks as risks
 from .estimation.calibration import calibrate as calibrate
 from .estimation.calibration import calibration_report as calibration_report
 from .estimation.estimate import Estimate as Estimate

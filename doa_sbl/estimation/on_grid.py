@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from arrays.grids import regular_grid
 from doa_sbl.estimation.candidates import CandidateFinder, Reduced
 from doa_sbl.estimation.peaks import Reals
 from doa_sbl.estimation.planning import co_array_capacity
@@ -18,13 +17,6 @@ _LOADING = 0.1  # the least, of the mean eigenvalue: a source between grid point
 
 
 class GridFinder(CandidateFinder):
-    def __init__(self, task: Task, capacity: int | None = None) -> None:
-        super().__init__(task, capacity)
-        # A source outside the window needs atoms of its own, or those inside would be spent on it.
-        everywhere = regular_grid(task.seen, task.whole)
-        outside = everywhere[~task.window.contains(everywhere)]
-        self.atoms = np.hstack([task.dictionary, task.seen.steering(*outside.T)])
-
     def propose(self, frame: Reduced, count: int) -> Reals:
         # Not `power`, which is also high where a rule has only left the amplitude uncertain.
         mean = self._solve(frame, _PEAK_TOLERANCE).mean[: len(self.task.grid)]
@@ -36,7 +28,9 @@ class GridFinder(CandidateFinder):
     def _solve(self, frame: Reduced, tolerance: float | None) -> Solution:
         live = frame.live > 0
         data = frame.columns.T[live] * math.sqrt(len(frame.columns) / frame.snapshots)  # with the frame's covariance
-        return solve(self.atoms[live], data, method=self.task.method, noise_variance=frame.noise or None, tol=tolerance)
+        return solve(
+            self.covering_atoms[live], data, method=self.task.method, noise_variance=frame.noise or None, tol=tolerance
+        )
 
 
 class PowerFitFinder(GridFinder):
@@ -45,10 +39,10 @@ class PowerFitFinder(GridFinder):
     def __init__(self, task: Task) -> None:
         size = len(task.array)
         super().__init__(task, max(size - 1, co_array_capacity(task.seen, task.whole)))
-        if size * self.atoms.size > _MOST_ENTRIES:
+        if size * self.covering_atoms.size > _MOST_ENTRIES:
             raise InputError(
-                f"{task.method} fits {size}^2 covariances with {self.atoms.shape[1]} directions, and their product is "
-                f"past the limit of {_MOST_ENTRIES:,}. Choose a coarser grid, fix one angle, or use sbl."
+                f"{task.method} fits {size}^2 covariances with {self.covering_atoms.shape[1]} directions, and their "
+                f"product is past the limit of {_MOST_ENTRIES:,}. Choose a coarser grid, fix one angle, or use sbl."
             )
 
     def check_frames(self, columns: int, snapshots: int) -> None:
@@ -62,7 +56,7 @@ class PowerFitFinder(GridFinder):
 
     def powers(self, frame: Reduced, count: int) -> Reals:
         live = frame.live > 0
-        atoms, columns = self.atoms[live], frame.columns[:, live]
+        atoms, columns = self.covering_atoms[live], frame.columns[:, live]
         values, vectors = np.linalg.eigh(columns.T @ columns.conj() / frame.snapshots)
         # Whitening by R makes its entries' errors equal. It is damped where few snapshots make R unsure, and all but
         # left out for coherent sources, whose atoms do not lie in R's leading subspace.

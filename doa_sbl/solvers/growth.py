@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from arrays.compiled import inlined, routine
+from arrays.compiled import inlined, pasted, routine
 from arrays.lanes import SINGLES, load, store
 from arrays.structs import Single1, Struct, zeros
 from doa_sbl.solvers.fit import Fit, new_fit
@@ -65,7 +65,7 @@ def is_explained(problem: Problem, sources: Sources) -> bool:
     return is_noise(total_misfit(problem, sources) / problem.floor, freedom(problem, sources.count), 0.0)
 
 
-@routine
+@pasted
 def grow(problem: Problem, work: Search, sources: Sources, first: int, told: int) -> None:
     """Add sources while that helps, beginning with the grid's atom `first`, or with the best one if it is -1."""
     trial, is_untested = work.trial, False
@@ -94,7 +94,7 @@ def grow(problem: Problem, work: Search, sources: Sources, first: int, told: int
         prune(problem, work, sources, -1, told, told if told >= 0 else problem.most)
 
 
-@inlined
+@pasted
 def _extend(problem: Problem, work: Search, sources: Sources, index: int, told: int) -> bool:
     """Look for a significantly better, larger set, and leave it in `work.trial`. Short of `told`, take the best."""
     scan, path, trial, halved = work.scan, work.path, work.trial, work.pruned
@@ -136,7 +136,7 @@ def _extend(problem: Problem, work: Search, sources: Sources, index: int, told: 
     return False
 
 
-@inlined
+@pasted
 def _look_ahead(problem: Problem, work: Search, sources: Sources, promising: float) -> bool:
     """Among many equal sources the first alone is not significant, so extend `work.path` by several."""
     path, before = work.path, total_misfit(problem, sources)

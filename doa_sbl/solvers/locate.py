@@ -2,7 +2,7 @@
 
 import math
 
-from arrays.compiled import inlined, kernel, routine
+from arrays.compiled import inlined, kernel, pasted, routine
 from arrays.structs import Complex3, Real2, Struct
 from doa_sbl.solvers.channels import even_out, mute_deaf, mute_silent
 from doa_sbl.solvers.fit import Fit
@@ -81,7 +81,7 @@ def locate(engine: Engine, frames: Complex3, snapshots: int, summary: Real2, row
     return written
 
 
-@inlined
+@pasted
 def _find(engine: Engine, may_retry: bool) -> bool:
     """Leave the frame's refined sources in `engine.sources` and its fit. False if a bad channel calls for a new try."""
     problem, subspace, sources, fit = engine.problem, engine.subspace, engine.sources, engine.work.fit
@@ -113,7 +113,7 @@ def _find(engine: Engine, may_retry: bool) -> bool:
     return not (may_retry and problem.model != COVARIANCE and mute_deaf(problem, fit, sources))
 
 
-@inlined
+@pasted
 def _search_leading(engine: Engine) -> None:
     """Find the sources behind the eigenvalues that stand above the noise."""
     problem, work, sources, rank = engine.problem, engine.work, engine.sources, engine.subspace.rank
@@ -128,7 +128,7 @@ def _search_leading(engine: Engine) -> None:
     refine(problem, work.fit, sources, _TOLERANCE)
 
 
-@inlined
+@pasted
 def _find_crowd(engine: Engine) -> bool:
     """Where the sources may outnumber the elements, fit the covariance. True if that explains it."""
     problem, subspace, sources, spare = engine.problem, engine.subspace, engine.sources, engine.spare
@@ -144,7 +144,7 @@ def _find_crowd(engine: Engine) -> bool:
     return False
 
 
-@inlined
+@pasted
 def _search_rest(engine: Engine) -> None:
     """Search the whole frame for sources too weak to raise an eigenvalue."""
     problem, subspace, sources, spare = engine.problem, engine.subspace, engine.sources, engine.spare

@@ -65,7 +65,14 @@ def set_gain(posterior: Posterior, t: float) -> None:
             inverse[k, j] += scaled * coupling[j].conjugate()
         for r in range(posterior.columns):
             mean[k, r] += scaled * q[r]
-    posterior.ridge[posterior.atom] = 0.0 if t * posterior.s > 1 - 1e-15 else 1 / t - posterior.s
+    i = posterior.atom
+    # The atom's own row is written outright, since a small t reached by subtraction has too few digits to divide by.
+    for k in range(posterior.count):
+        inverse[k, i] = t * coupling[k]
+        inverse[i, k] = inverse[k, i].conjugate()
+    for r in range(posterior.columns):
+        mean[i, r] = t * q[r]
+    posterior.ridge[i] = 0.0 if t * posterior.s > 1 - 1e-15 else 1 / t - posterior.s
     posterior.t = t
 
 

@@ -113,10 +113,10 @@ def rate(problem: Problem, scan: Scan) -> int:
 def best_of(gain: Single1) -> int:
     """argmax of gains that are not negative. Their bits order like integers, whose maximum vectorises."""
     bits = gain.view(np.int32)
-    best = 0xFFFFFFFF  # index 0, should rounding have left no valid gain
+    best = np.int64(0xFFFFFFFF)  # index 0, should rounding have left no valid gain
     for n in range(len(bits)):
         best = max(best, (np.int64(bits[n]) << 32) - n + 0xFFFFFFFF)
-    return 0xFFFFFFFF - (best & 0xFFFFFFFF)
+    return int(0xFFFFFFFF - (best & 0xFFFFFFFF))
 
 
 @routine

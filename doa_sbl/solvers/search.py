@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from arrays.compiled import inlined, routine
+from arrays.compiled import inlined, pasted, routine
 from arrays.lanes import SINGLES
 from arrays.structs import Single1
 from doa_sbl.solvers.algebra import dot, energy, power
@@ -58,7 +58,7 @@ def search(problem: Problem, work: Search, sources: Sources, told: int) -> None:
             return
 
 
-@routine
+@pasted
 def fill(problem: Problem, work: Search, sources: Sources, spare: Sources, count: int) -> None:
     """Take `count` sources on trust, and keep those that prove significant if they beat `sources` together."""
     _take_peaks(problem, work, spare, count)
@@ -70,7 +70,7 @@ def fill(problem: Problem, work: Search, sources: Sources, spare: Sources, count
         assign(sources, spare, -1)
 
 
-@inlined
+@pasted
 def _take_peaks(problem: Problem, work: Search, sources: Sources, count: int) -> None:
     """Refine the highest peaks of one scan together. On the leading columns, these are MUSIC's."""
     scan, gain = work.scan, work.scan.gain
@@ -85,7 +85,7 @@ def _take_peaks(problem: Problem, work: Search, sources: Sources, count: int) ->
     refine(problem, work.fit, sources, TOLERANCE)
 
 
-@inlined
+@pasted
 def _is_better(problem: Problem, rival: Sources, holder: Sources) -> bool:
     if rival.count == holder.count:
         return rival.cost < holder.cost - 5 * TOLERANCE
@@ -106,7 +106,7 @@ def _keep_peaks(gain: Single1) -> float:
     return gain[best_of(gain)]
 
 
-@routine
+@pasted
 def _next_start(problem: Problem, work: Search, sources: Sources, least: float) -> int:
     """The best peak of the first scan that is neither tried nor near one of `sources`; -1 if below `least`."""
     gain, grid, response, fit = work.first_gain, problem.plan.grid, work.scan.response, work.fit
@@ -126,7 +126,7 @@ def _next_start(problem: Problem, work: Search, sources: Sources, least: float) 
             return index
 
 
-@inlined
+@pasted
 def _clear_peak(problem: Problem, scan: Scan, gain: Single1, index: int) -> None:
     """Zero the gain of the atoms in the beam of atom `index`."""
     dictionary, along, vector = problem.plan.dictionary, scan.along, scan.response[0]

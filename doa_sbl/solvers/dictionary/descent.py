@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.compiled import inlined, routine
-from doa_sbl.solvers.dictionary.model import SLIGHT, Model, border, new_model, rebuild, release, take, variances_of
+from doa_sbl.solvers.dictionary.model import Model, border, new_model, rebuild, release, take, variances_of
 from doa_sbl.solvers.dictionary.rule import Regression, Rule
-from doa_sbl.solvers.posterior import Posterior, set_gain
+from doa_sbl.solvers.posterior import set_gain
 from doa_sbl.solvers.rules import best_gain
 
 SWEEPS = 40  # of the active atoms in one iteration: about the cost of trying the pruned ones
@@ -124,17 +124,4 @@ def _update(model: Model, own: Any, step: Any, notify: Any) -> float:
     set_gain(posterior, t)
     if t == 0:
         release(model, posterior.atom)
-    elif t * posterior.s < SLIGHT:
-        _rewrite_row(posterior)
     return change
-
-
-@inlined
-def _rewrite_row(posterior: Posterior) -> None:
-    """A small t that was reached by subtraction has too few digits left to divide by."""
-    i, t = posterior.atom, posterior.t
-    for k in range(posterior.count):
-        posterior.inverse[k, i] = t * posterior.coupling[k]
-        posterior.inverse[i, k] = posterior.inverse[k, i].conjugate()
-    for r in range(posterior.columns):
-        posterior.mean[i, r] = t * posterior.q[r]

@@ -10,19 +10,13 @@ and Fisher's information between two changes is L tr(W B1 W B2).
 Matrices are held transposed, so that a row is a column, and padded with zeros to whole lanes.
 """
 
-from typing import Annotated
-
 import numpy as np
-from numba import types
-from numpy.typing import NDArray
 
 from arrays.compiled import inlined, routine
 from arrays.lanes import DOUBLES, load, splat, store
 from arrays.response import Manifold, respond_at
-from arrays.structs import Complex1, Complex2, Complex3, Indices, Real1, Real2, Struct, zeros
+from arrays.structs import Complex1, Complex2, Complex3, Indices, Real1, Real2, Real3, Struct, zeros
 from doa_sbl.solvers.algebra import copy, dot, invert, subtract
-
-Real3 = Annotated[NDArray[np.float64], types.float64[:, :, ::1]]
 
 # A bin's parameters: these two, then the K variances, then each source's free angles.
 WHITE, DIFFUSE, NOISES = range(3)

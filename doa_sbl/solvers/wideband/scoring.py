@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from arrays.compiled import inlined, kernel, routine
-from arrays.structs import Real1, Real2, Struct
+from arrays.structs import Real1, Real2, Real3, Struct
 from doa_sbl.solvers.newton import advance
-from doa_sbl.solvers.wideband.model import NOISES, WHITE, Bins, Real3, Support, evaluate
+from doa_sbl.solvers.wideband.model import NOISES, WHITE, Bins, Support, evaluate
 
 _MAX_STEPS = 40
 _ROUNDS = 4  # of holding at their limits the parameters that would pass them
