@@ -51,7 +51,7 @@ def inlined(function: Function) -> Function:
 
 
 def pasted(function: Function) -> Function:
-    """A stage of its one caller, whose body is pasted there. As a routine it would compile all it calls once more."""
+    """A stage of a long function, whose body is pasted there. As a routine it would compile all it calls once more."""
     return numba.njit(inline="always")(function)
 
 

@@ -1,5 +1,7 @@
 """The `doa-sbl` command. A subcommand's module loads only when it runs, so that help comes at once."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -52,3 +54,6 @@ def main() -> None:
     """Directions of arrival from one snapshot, on any array, with nothing to tune."""
     # Frames are spread over threads already, and BLAS's own threads would compete with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing numba makes many lasting objects. Searching them for garbage would take a third of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

@@ -76,13 +76,15 @@ def evaluate(problem: Problem, fit: Fit, sources: Sources) -> None:
     count, columns, coherence = sources.count, problem.columns, fit.coherence
     posterior.count, posterior.columns, posterior.snapshots = count, columns, problem.snapshots
 
-    log_ridges = 0.0
+    log_ridges = crowding = 0.0
     for i in range(count):
         respond_live(problem, directions[i, 0], directions[i, 1], atoms[i])
         for k in range(i + 1):
             inverse[k, i] = dot(atoms[k, 0], atoms[i, 0])
             inverse[i, k] = inverse[k, i].conjugate()
             coherence[i, k] = coherence[k, i] = power(inverse[k, i])
+        for k in range(i):
+            crowding = max(crowding, coherence[i, k] ** 2 / (coherence[i, i] * coherence[k, k]))
         inverse[i, i] += ridge[i]
         posterior.ridge[i] = ridge[i]
         log_ridges += math.log(max(ridge[i], 1e-300))
@@ -112,7 +114,7 @@ def evaluate(problem: Problem, fit: Fit, sources: Sources) -> None:
         for r in range(columns):
             weight[r] = shared
 
-    sources.cost, sources.noise = cost, 1 / weight[0]
+    sources.cost, sources.noise, sources.crowding = cost, 1 / weight[0], math.sqrt(crowding)
     for i in range(count):
         total = 0.0
         for r in range(columns):

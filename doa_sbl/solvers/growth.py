@@ -26,6 +26,7 @@ from doa_sbl.solvers.significance import fits_covariance, is_noise, log_chance, 
 TOLERANCE = 0.1  # log evidence; enough to compare sets of sources
 _PROMISING = 0.1  # atoms on the grid that noise would match this rarely are worth refining
 _MAJOR = 0.1  # of the data
+_PEER = 0.2  # of a source's energy: more than the grid's error leaves of it
 _LOOK_AHEAD = 16
 _LAST_LEAVES = 0.35
 
@@ -114,8 +115,10 @@ def _extend(problem: Problem, work: Search, sources: Sources, index: int, told: 
     if sources.count and not (is_hopeful and removed > _MAJOR * total_misfit(problem, work.start)):
         share = split(problem, scan, sources, halved)
     is_first = removed > share * total_misfit(problem, sources)
-    if is_hopeful and is_first and _try(problem, work, sources, path):
-        return True
+    if is_hopeful and is_first:
+        _run_on(problem, scan, path, removed)
+        if _try(problem, work, sources, path):
+            return True
     if sources.count:
         share = split(problem, scan, sources, halved) if share < 0 else share
         a, b = 2 * problem.snapshots, max(freedom(problem, sources.count + 2), 0.5)
@@ -143,18 +146,36 @@ def _look_ahead(problem: Problem, work: Search, sources: Sources, promising: flo
     depth = max(min(problem.size // 2 - sources.count, int(_LOOK_AHEAD / math.sqrt(problem.snapshots))), 2)
     if problem.model == POOLED and 1 < problem.snapshots < problem.size:  # too few for eigenvalues to show the count
         depth = max(min(2 * problem.size // 3 + 1 - sources.count, _LOOK_AHEAD), 2)
+    if before < _MAJOR * total_misfit(problem, work.start):  # a crowd of equals is rarer far below the main sources
+        depth = max(min(depth // 2, problem.size // 3 - sources.count), 2)
     while path.count < min(sources.count + depth, problem.most):
         left = total_misfit(problem, path)
         append(problem, work.scan, path, rate(problem, work.scan))
         chance = log_chance_of(problem, sources, path)
         # The grid's error hides a large set's significance, but its last member still takes most of what was left.
         if chance < promising or total_misfit(problem, path) < _LAST_LEAVES * left:
+            _run_on(problem, work.scan, path, left - total_misfit(problem, path))
             if _try(problem, work, sources, path):
                 return True
             promising = min(chance, promising)
         if 1 - total_misfit(problem, path) / before < (path.count - sources.count) / (depth + 2):
             break  # even `depth` equal sources would have shown more by now
     return False
+
+
+@routine
+def _run_on(problem: Problem, scan: Scan, path: Sources, removed: float) -> None:
+    """Add atoms about as strong as the last, which `removed` that much, so that one refinement serves them all."""
+    plan = problem.plan
+    while problem.model == POOLED and path.count < min(problem.size // 4, problem.most):
+        index = rate(problem, scan)
+        gain = scan.gain[index] / scan.scale[0] ** 2
+        if gain < _PEER * removed:
+            return
+        a, b = problem.snapshots, freedom(problem, path.count + 1)
+        if log_chance(a, b, gain / total_misfit(problem, path), 1, plan.length, plan.area) > math.log(_PROMISING):
+            return
+        append(problem, scan, path, index)
 
 
 @routine
@@ -180,12 +201,21 @@ def prune(problem: Problem, work: Search, sources: Sources, tested: int, fewest:
         weakest = _weakest(sources)
         if weakest == tested == sources.count - 1 and sources.count <= most:
             return
+        if sources.count <= most and _is_plain(problem, sources, weakest):
+            return
         assign(pruned, sources, weakest)
         refine(problem, work.fit, pruned, TOLERANCE)
         if sources.count <= most and margin(problem, pruned, sources) > 0:
             return
         assign(sources, pruned, -1)
         tested = -1
+
+
+@inlined
+def _is_plain(problem: Problem, sources: Sources, k: int) -> bool:
+    """Whether a source is so strong, and all so far apart, that no move of the others could make up for it."""
+    is_sparse = problem.model != COVARIANCE and sources.crowding < 0.2 and 4 * sources.count <= problem.size
+    return is_sparse and sources.strength[k] > 8 * (problem.snapshots + 8 - math.log(problem.false_alarm))
 
 
 @inlined

@@ -90,20 +90,24 @@ def _find(engine: Engine, may_retry: bool) -> bool:
     told = problem.told = plan.n_sources if may_crowd else min(plan.n_sources, problem.size - 1)
     sources.count = 0
     problem.false_alarm = plan.false_alarm / 2 if rank else plan.false_alarm  # half for each of the two searches
+    # With all eigenvalues raised and none dominant, a crowd is likely enough to be tried first.
+    is_flat = rank == problem.size - 1 > 3 and subspace.values[0] < 0.5 * problem.size * subspace.snapshots
     if may_crowd and told >= problem.size:
         _use_covariance(problem, subspace)
         search(problem, engine.work, sources, told)
-    elif rank:
+    elif not rank:
+        use_all(problem, subspace)
+        _limit(problem)
+        search(problem, engine.work, sources, told)
+    elif not (told < 0 and may_crowd and is_flat and _find_crowd(engine, problem.size)):
         _search_leading(engine)
         if may_retry and (mute_deaf(problem, fit, sources) or even_out(problem, subspace, min(rank, sources.count))):
             return False
         may_retry = False
-        if not (told < 0 and may_crowd and _find_crowd(engine)):
+        is_full = 2 * rank >= problem.size and (_is_puzzling(problem, sources) or sources.count >= problem.size - 2)
+        fewest = max(problem.size - 1, sources.count + 1)
+        if not (told < 0 and may_crowd and is_full and not is_flat and _find_crowd(engine, fewest)):
             _search_rest(engine)
-    else:
-        use_all(problem, subspace)
-        _limit(problem)
-        search(problem, engine.work, sources, told)
     refine(problem, fit, sources, _TOLERANCE)
     while sources.count and not math.isfinite(sources.cost):  # too few working channels to tell these atoms apart
         sources.count -= 1
@@ -129,15 +133,13 @@ def _search_leading(engine: Engine) -> None:
 
 
 @pasted
-def _find_crowd(engine: Engine) -> bool:
-    """Where the sources may outnumber the elements, fit the covariance. True if that explains it."""
+def _find_crowd(engine: Engine, fewest: int) -> bool:
+    """Fit uncorrelated sources to the covariance. True if that explains it, with `fewest` or more."""
     problem, subspace, sources, spare = engine.problem, engine.subspace, engine.sources, engine.spare
-    if 2 * subspace.rank < problem.size or not (_is_puzzling(problem, sources) or sources.count >= problem.size - 2):
-        return False
     _use_covariance(problem, subspace)
     spare.count = 0
     search(problem, engine.work, spare, -1)
-    if spare.count >= max(problem.size - 1, sources.count + 1) and fits_covariance(problem, spare, 5.0):
+    if spare.count >= fewest and fits_covariance(problem, spare, 5.0):
         assign(sources, spare, -1)
         return True
     use_leading(problem, subspace)

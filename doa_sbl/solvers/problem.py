@@ -58,6 +58,7 @@ class Sources(Struct):
     ridge: Real1  # (K,) noise variance over each source's variance
     strength: Real1  # (K,) how much worse the fit is without each, in noise variances
     misfit: Real1  # (R,) residual energy of each column
+    crowding: float = 0.0  # the largest squared coherence of two of them
     cost: float = 0.0  # negative log evidence, at the best noise level
     noise: float = 0.0  # that level, in the first column
     converged: int = 0
@@ -85,6 +86,7 @@ def assign(target: Sources, source: Sources, without: int) -> None:
             kept += 1
     for r in range(len(source.misfit)):
         target.misfit[r] = source.misfit[r]
+    target.crowding = source.crowding
     target.count, target.cost, target.noise, target.converged = kept, source.cost, source.noise, source.converged
 
 

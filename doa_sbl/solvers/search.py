@@ -62,7 +62,8 @@ def search(problem: Problem, work: Search, sources: Sources, told: int) -> None:
 def fill(problem: Problem, work: Search, sources: Sources, spare: Sources, count: int) -> None:
     """Take `count` sources on trust, and keep those that prove significant if they beat `sources` together."""
     _take_peaks(problem, work, spare, count)
-    if not is_noise(total_misfit(problem, spare), freedom(problem, count), 4.0):
+    is_exact = count == problem.size - 1  # the peaks are then the zeros of the one column that is left
+    if not (is_exact or is_noise(total_misfit(problem, spare), freedom(problem, count), 4.0)):
         assign(spare, sources, -1)
         search(problem, work, spare, count)
     if spare.count > sources.count and margin(problem, sources, spare) > 0:

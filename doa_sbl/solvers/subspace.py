@@ -10,20 +10,20 @@ import math
 import numpy as np
 
 from arrays.compiled import allocating, inlined, routine
-from arrays.structs import Complex2, Real1, Struct, zeros
+from arrays.structs import Complex2, Real1, Real3, Struct, zeros
 from doa_sbl.solvers.algebra import copy, dot, energy, subtract
 from doa_sbl.solvers.problem import PER_COLUMN, POOLED, Problem, Sources, freedom
+from doa_sbl.solvers.products import add_products, new_block
 from doa_sbl.solvers.significance import KNOWN
 
 QUIETEST = 1e-12  # noise variance over the frame's power; below it, rounding decides
-_BLOCK = 256  # snapshots that stay in the cache while their covariance is summed
 
 
 class Subspace(Struct):
     """A frame as orthogonal columns with the same Y Y^H, strongest first, at unit power."""
 
     columns: Complex2  # (R, M)
-    block: Complex2  # (M, _BLOCK) work space
+    block: Real3  # work space of `add_products`
     values: Real1  # (R,) their energies
     levels: Real1  # (M,) work space
     count: int = 0  # R
@@ -39,7 +39,7 @@ def new_subspace(columns: int, size: int) -> Subspace:
         columns=zeros(columns, size, dtype=complex),
         values=zeros(columns),
         levels=zeros(size),
-        block=zeros(size, _BLOCK, dtype=complex),
+        block=new_block(size),
     )
 
 
@@ -78,13 +78,14 @@ def _rotate(problem: Problem, subspace: Subspace, frame: Complex2, unit: float) 
     order = min(size, length)
     gram = np.zeros((order, order), np.complex128)
     if length < size:
-        _add_gram(problem.data, size, gram)
+        for i in range(length):
+            for j in range(i + 1):
+                gram[i, j] = dot(problem.data[j], problem.data[i])
     else:
-        block = subspace.block
-        for start in range(0, length, _BLOCK):
-            for m in range(size):
-                copy(frame[m, start : start + _BLOCK], block[m], problem.live[m] / unit)
-            _add_gram(block, min(_BLOCK, length - start), gram)
+        add_products(frame, problem.live, unit, subspace.block, gram)
+    for i in range(order):
+        for j in range(i):
+            gram[j, i] = gram[i, j].conjugate()
     values, vectors = np.linalg.eigh(gram)
     for r in range(subspace.count):
         column, source = subspace.columns[r], order - 1 - r
@@ -93,14 +94,6 @@ def _rotate(problem: Problem, subspace: Subspace, frame: Complex2, unit: float) 
         if length < size:
             for j in range(length):
                 subtract(column, vectors[j, source].conjugate(), problem.data[j])
-
-
-@routine
-def _add_gram(rows: Complex2, length: int, gram: Complex2) -> None:
-    for i in range(len(gram)):
-        for j in range(i + 1):
-            gram[i, j] += dot(rows[j, :length], rows[i, :length])
-            gram[j, i] = gram[i, j].conjugate()
 
 
 @inlined
