@@ -1,4 +1,5 @@
 from .ambiguity import find_twins as find_twins
+from .angles import compass_bearing as compass_bearing
 from .boards import board as board
 from .calibration import Calibration as Calibration
 from .errors import InputError as InputError
@@ -11,4 +12,3 @@ from .layouts import ula as ula
 from .layouts import ura as ura
 from .measured import MeasuredArray as MeasuredArray
 from .sensor_array import SensorArray as SensorArray
-from .sensor_array import compass_bearing as compass_bearing

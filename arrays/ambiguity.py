@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from arrays.angles import unit_vectors, wrap
 from arrays.grids import nearest_points, search_grid
-from arrays.sensor_array import SensorArray, unit_vectors, wrap
+from arrays.sensor_array import SensorArray
 from arrays.view import Limits, asked_view, extent
 
 Reals = NDArray[np.float64]

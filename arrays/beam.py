@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from arrays.ambiguity import find_twins
-from arrays.sensor_array import SensorArray, unit_vectors
+from arrays.angles import unit_vectors
+from arrays.sensor_array import SensorArray
 from arrays.view import Limits, Span, field_of_view
 
 Reals = NDArray[np.float64]

@@ -8,8 +8,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from arrays.angles import unit_vectors, wrap
 from arrays.errors import InputError
-from arrays.sensor_array import SensorArray, unit_vectors, wrap
+from arrays.sensor_array import SensorArray
 from arrays.view import Span, View
 
 MAX_DICTIONARY = 50_000_000  # directions times elements

@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from arrays.angles import wrap
 from arrays.errors import InputError
 from arrays.patterns import Patterns
-from arrays.sensor_array import SensorArray, check_size, wrap
+from arrays.sensor_array import SensorArray, check_size
 
 MAX_TABLE = 1 << 22  # elements times directions
 _FEWEST_ANGLES = 5

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse, spatial
 from scipy.sparse.linalg import splu
 
-from arrays.sensor_array import unit_vectors
+from arrays.angles import unit_vectors
 
 Table = NDArray[np.complex128]
 

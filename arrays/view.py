@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.angles import directions_of, unit_vectors
 from arrays.errors import InputError
 from arrays.scale import check_scale
-from arrays.sensor_array import SensorArray, directions_of, unit_vectors
+from arrays.sensor_array import SensorArray
 
 Limits = float | tuple[float, float] | None
 

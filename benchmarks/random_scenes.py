@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import doa_sbl as ds
-from arrays.sensor_array import unit_vectors
+from arrays.angles import unit_vectors
 from doa_sbl.sources.scene import Scene
 
 KINDS = ("line", "thinned", "ring", "panel", "cloud")

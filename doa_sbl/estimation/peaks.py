@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.sensor_array import directions_of, unit_vectors
+from arrays.angles import directions_of, unit_vectors
 from doa_sbl.estimation.task import Task
 from doa_sbl.solvers.climb import pick_peaks
 from doa_sbl.solvers.problem import WRAPS, Plan

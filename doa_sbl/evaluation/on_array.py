@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from arrays.sensor_array import SensorArray, unit_vectors
+from arrays.angles import unit_vectors
+from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.estimator import Estimator
 from doa_sbl.estimation.task import Task
 from doa_sbl.evaluation.bounds import Angles, cramer_rao

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.ambiguity import find_twins
-from arrays.sensor_array import compass_bearing
+from arrays.angles import compass_bearing
 from doa_sbl.estimation.clipping import clipped_channels
 from doa_sbl.estimation.remarks import AMBIGUOUS, listed_twins
 from doa_sbl.files.captures.contents import clipping_note

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.angles import wrap
 from arrays.layouts import ula
-from arrays.sensor_array import wrap
 from arrays.view import field_of_view
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings

@@ -6,7 +6,7 @@ from bench_scenes import line, plane_wave
 
 import doa_sbl as ds
 from arrays import Calibration, compass_bearing
-from arrays.sensor_array import directions_of, unit_vectors, wrap
+from arrays.angles import directions_of, unit_vectors, wrap
 
 
 def test_layouts_lie_where_the_conventions_say():

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import doa_sbl as ds
+from arrays.angles import unit_vectors
 from arrays.calibration import Calibration
-from arrays.sensor_array import unit_vectors
 
 METHODS = ["bartlett", "capon", "music", "esprit", "iaa", "omp"]
 LINE, GRID = ds.ula(12), np.arange(-90, 91.0)

@@ -135,7 +135,7 @@ def test_more_sources_than_elements(method):
 
 
 def test_a_real_radar_snapshot_shows_its_two_reflectors(method, shared):
-    variables = scipy.io.loadmat(shared / "cascade86/realData_demo.mat")
+    variables = scipy.io.loadmat(shared / "data/cascade86/realData_demo.mat")
     (snapshot,) = (value for value in variables.values() if np.size(value) == 86)
     result = ds.estimate(snapshot.ravel(), ds.ula(86), method=method)
     np.testing.assert_allclose(np.sort(result.azimuth[:2]), [0, 7], atol=0.3)

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.angles import unit_vectors
 from arrays.calibration import Calibration
-from arrays.sensor_array import SensorArray, unit_vectors
+from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.calibration.channels import noise_levels
 from doa_sbl.estimation.calibration.mixing import fit_coupling, fit_gains, neighbourhood
 from doa_sbl.estimation.calibration.reference import Reference, misfit

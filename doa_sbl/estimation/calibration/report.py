@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from arrays.ambiguity import find_twins
+from arrays.angles import wrap
 from arrays.calibration import Calibration
-from arrays.sensor_array import SensorArray, wrap
+from arrays.sensor_array import SensorArray
 from arrays.view import extent, field_of_view
 from doa_sbl.estimation.calibration.fit import FEWEST_FOR_COUPLING, Fit
 from doa_sbl.estimation.calibration.reference import STEADY, Reference

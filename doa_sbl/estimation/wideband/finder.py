@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.angles import wrap
 from arrays.grids import nearest_points
-from arrays.sensor_array import wrap
 from doa_sbl.estimation.finder import Finder, Found
 from doa_sbl.estimation.task import Task
 from doa_sbl.estimation.wideband.band import Band

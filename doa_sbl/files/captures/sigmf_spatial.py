@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from arrays.sensor_array import METRES, SPEED_OF_LIGHT, SensorArray, compass_bearing, wrap
+from arrays.angles import compass_bearing, wrap
+from arrays.sensor_array import METRES, SPEED_OF_LIGHT, SensorArray
 from doa_sbl.files.captures import own
 from doa_sbl.files.captures.sigmf_files import Recording
 from doa_sbl.model.errors import CaptureError

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
 
-from arrays.sensor_array import compass_bearing
+from arrays.angles import compass_bearing
 from doa_sbl.gui.running.spectrum import RANGE_DB, Spectrum
 from doa_sbl.gui.theme import pen
 from doa_sbl.gui.views.canvas import Reals, draw_dots, draw_lines, polygon

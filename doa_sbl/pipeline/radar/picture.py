@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.sensor_array import unit_vectors
+from arrays.angles import unit_vectors
 from doa_sbl.estimation import remarks
 from doa_sbl.estimation.estimate import Estimate
 from doa_sbl.model.chirp import Chirp

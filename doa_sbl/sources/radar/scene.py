@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from arrays.sensor_array import SPEED_OF_LIGHT, SensorArray, unit_vectors
+from arrays.angles import unit_vectors
+from arrays.sensor_array import SPEED_OF_LIGHT, SensorArray
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError
 from doa_sbl.sources.radar.mounting import corrections, unit_metres
