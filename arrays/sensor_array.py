@@ -17,6 +17,7 @@ SPEED_OF_LIGHT = 299_792_458.0
 METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
 MAX_ELEMENTS = 4096
 
+_PIECE = 1 << 16  # values of a dictionary
 _NO_PARTS: dict[str, Any] = {"gains": np.empty(0)} | dict.fromkeys(
     ("legs", "patterns", "knots", "coupling"), np.empty((0, 0))
 )
@@ -187,7 +188,12 @@ class SensorArray:
 
     def steering(self, azimuth: ArrayLike, elevation: ArrayLike = 0) -> NDArray[np.complex128]:
         """The response to directions in degrees: (M,) for one, and the dictionary (M, N) for N."""
-        return self.response(azimuth, elevation)[0].copy()
+        azimuth, elevation = np.broadcast_arrays(azimuth, elevation)
+        out, step = np.empty((len(self), azimuth.size), complex), 1 + _PIECE // len(self)
+        for start in range(0, azimuth.size, step):  # in pieces, or the derivatives would triple the memory
+            piece = slice(start, start + step)
+            out[:, piece] = self.response(azimuth.flat[piece], elevation.flat[piece])[0]
+        return out.reshape(len(self), *azimuth.shape)
 
     def response(self, azimuth: ArrayLike, elevation: ArrayLike = 0) -> NDArray[np.complex128]:
         """(3, M, ...): the steering vectors, and their derivatives per radian of azimuth and of elevation."""

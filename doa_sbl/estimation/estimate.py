@@ -111,10 +111,10 @@ class Estimate(_Sources):
     @cached_property
     def beam(self) -> Reals:
         """(N,) the plain beamformer's power over `grid`, to compare with."""
-        atoms, frame = self._finder.task.dictionary, self._frame
+        task, frame = self._finder.task, self._frame
         if frame.shape[1] > len(frame):
             frame = np.asarray(np.linalg.qr(frame.T, mode="r")).T
-        output = np.linalg.norm(frame.conj().T @ atoms, axis=0) / np.linalg.norm(atoms, axis=0) ** 2
+        output = np.linalg.norm(frame.conj().T @ task.dictionary, axis=0) / task.energies
         return output**2 / self._snapshots
 
     @cached_property

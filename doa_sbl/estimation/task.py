@@ -68,6 +68,11 @@ class Task:
         """(M, N) responses of `seen` on the grid."""
         return self.seen.steering(*self.grid.T)
 
+    @cached_property
+    def energies(self) -> NDArray[np.float64]:
+        """(N,) squared norms of the dictionary's columns."""
+        return np.vecdot(self.dictionary, self.dictionary, axis=0).real
+
     def weigh(self, data: NDArray[Any]) -> NDArray[Any]:
         """Data (..., M, C) as `seen` records them. A channel that is left out becomes 0, whatever it held."""
         weights = self.array.channel_weights
