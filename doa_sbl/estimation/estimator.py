@@ -91,7 +91,7 @@ class Estimator:
         snapshots = int(n_snapshots or data.shape[2])
 
         def locate(chunk: NDArray[Any]) -> Found:
-            summary, rows = self._finder.locate(self._weigh(np.require(chunk, complex, "CW")), snapshots)
+            summary, rows = self._finder.locate(self._weigh(np.require(chunk, complex, ["C", "W"])), snapshots)
             return summary, rows.copy()
 
         workers = workers or count_cores()

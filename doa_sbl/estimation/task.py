@@ -71,7 +71,7 @@ class Task:
     @cached_property
     def energies(self) -> NDArray[np.float64]:
         """(N,) squared norms of the dictionary's columns."""
-        return np.vecdot(self.dictionary, self.dictionary, axis=0).real
+        return np.vecdot(self.dictionary.T, self.dictionary.T).real
 
     def weigh(self, data: NDArray[Any]) -> NDArray[Any]:
         """Data (..., M, C) as `seen` records them. A channel that is left out becomes 0, whatever it held."""
