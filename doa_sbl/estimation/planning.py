@@ -5,6 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.ambiguity import TwinFinder
+from arrays.angles import unit_vectors
 from arrays.grids import search_grid, view_size
 from arrays.lanes import SINGLES
 from arrays.sensor_array import SensorArray
@@ -13,6 +15,7 @@ from arrays.view import Span, View
 from doa_sbl.solvers.problem import Plan
 
 MAX_SOURCES = 64
+_MOST_ALIAS_VALUES = 20_000  # of a dictionary that is searched for twins, which takes its size squared
 _OUTSIDE_FAVOUR = 0.75  # of two atoms that look alike, the search takes the one in the field of view
 
 
@@ -29,7 +32,7 @@ def make_plan(
 ) -> Plan:
     """The engine's plan to search `searched`, with a preference for `window`. The array is centred."""
     directions = search_grid(array, searched)
-    favour = np.where(window.contains(directions), 1, _OUTSIDE_FAVOUR)
+    favour = np.where(window.contains(directions) & ~_is_alias(array, directions, window), 1, _OUTSIDE_FAVOUR)
     padding = -len(directions) % SINGLES
     directions, favour = np.pad(directions, ((0, padding), (0, 0)), "edge"), np.pad(favour, (0, padding))
     atoms = array.steering(*directions.T)
@@ -63,6 +66,22 @@ def co_array_capacity(array: SensorArray, view: View) -> int:
     lags: NDArray[np.float64] = np.round(positions[:, None] - positions, 2).reshape(-1, 3) + 0.0
     numbers = len(np.unique(lags, axis=0)) - 1
     return min(numbers // (1 + view.azimuth.is_free + view.elevation.is_free), MAX_SOURCES)
+
+
+def _is_alias(array: SensorArray, directions: NDArray[np.float64], window: View) -> NDArray[np.bool_]:
+    """Whether each direction has an exact twin in the window that is nearer the front, so that tracks do not flip."""
+    if len(directions) * len(array) > _MOST_ALIAS_VALUES or not _is_undersampled(array):
+        return np.zeros(len(directions), bool)
+    twins = TwinFinder(array, window.azimuth[:2], window.elevation[:2]).twins(directions, alike=0.9999)
+    forward = unit_vectors(directions)[:, 0]
+    return np.array(
+        [(unit_vectors(others)[:, 0] > own + 1e-3).any() for own, others in zip(forward, twins, strict=True)]
+    )
+
+
+def _is_undersampled(array: SensorArray) -> bool:
+    gaps = np.linalg.norm(array.positions[:, None] - array.positions, axis=2)
+    return bool(gaps[gaps > 0].min(initial=np.inf) > 0.52 and array.patterns is None)
 
 
 def _count_starts(length: float, area: float, size: int) -> int:

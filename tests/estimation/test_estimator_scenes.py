@@ -124,6 +124,13 @@ def test_a_strong_source_outside_the_view_leaves_no_trace(method, n_sources):
     assert share_right(estimator.estimate_many(frames), [5], 1.5) >= 0.95
 
 
+def test_of_two_grating_lobes_the_one_nearer_the_front_is_reported(method):
+    array = ds.ula(8, spacing=1)
+    for truth in np.linspace(-26, 26, 14):
+        frames = plain.frames(array, truth, count=20)
+        assert share_right(ds.Estimator(array, method=method, n_sources=1).estimate_many(frames), [truth], 1) == 1
+
+
 def test_more_sources_than_elements(method):
     array, truth = ds.nested(3, 3), np.linspace(-48, 48, 8)
     if method == "sure-z":
