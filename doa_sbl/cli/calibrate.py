@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from doa_sbl.cli.options import with_settings
+from doa_sbl.cli.paths import check_outputs
 from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.settings import Settings
 from doa_sbl.model.settings.array import ArraySettings
@@ -54,15 +55,15 @@ def command(
     if range_m is not None and not settings.radar_config:
         raise InputError("--range is for raw radar captures. Give --radar-config too, or the source's --distance.")
     captures, azimuths, elevations = _references(capture, azimuth, elevation, sweep, logged)
-    inputs = {Path(name).resolve() for name in (*captures, sweep, settings.radar_config) if name}
-    if inputs & {Path(name).resolve() for name in (out, plot) if name}:
-        raise InputError("An output would overwrite an input. Give it another name.")
+    check_outputs([*captures, sweep, settings.radar_config], plot=plot, other=out)  # --array may be renewed
     distance = settings.distance if range_m is None else range_m
     try:
         report = calibrate_captures(captures, replace(settings, distance=None), azimuths, elevations, distance)
     except CaptureError as error:
         raise click.ClickException(str(error)) from None
     click.echo(report)
+    if sweep is None and azimuth is None:
+        click.echo("Took the source to be at azimuth 0. If it was not, calibrate again with --azimuth.", err=True)
     save_array(report.array, out)
     click.echo(f"Saved {out}. Give it as --array from now on.", err=True)
     if plot:

@@ -2,15 +2,12 @@
 
 import contextlib
 import sys
-from pathlib import Path
 
 import click
 
 from doa_sbl.cli.options import with_settings
-from doa_sbl.model.errors import InputError
+from doa_sbl.cli.paths import check_outputs
 from doa_sbl.model.settings import Settings
-
-_PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 
 
 @click.command("estimate")
@@ -31,7 +28,7 @@ def command(
     from doa_sbl.files.atomic import replacing
     from doa_sbl.files.provenance import describe_files
 
-    _check_outputs([*captures, settings.array, settings.radar_config], out, plot)
+    check_outputs([*captures, settings.array, settings.radar_config], rows=out, plot=plot)
     used_files = describe_files(settings)
     with contextlib.ExitStack() as stack:
         file = stack.enter_context(replacing(out)) if out else sys.stdout.buffer
@@ -48,16 +45,3 @@ def command(
     for output in plots:
         output.finish()
     sys.exit(1 if any(tally.first_failure for tally in tallies) else 0)
-
-
-def _check_outputs(inputs: list[str | None], out: str | None, plot: str | None) -> None:
-    """Refuse now what would otherwise fail, or do harm, after a long run."""
-    outputs = [Path(name).resolve() for name in (out, plot) if name]
-    if {Path(name).resolve() for name in inputs if name} & set(outputs):
-        raise InputError("An output would overwrite an input. Give it another name.")
-    if len(set(outputs)) < len(outputs):
-        raise InputError("--out and --plot name the same file. Give each its own.")
-    if plot and Path(plot).suffix.lower() not in _PICTURES:
-        raise InputError(f"Cannot save a picture as {plot}. End the name with .png, .pdf or .svg.")
-    if plot and not outputs[-1].parent.is_dir():
-        raise InputError(f"Cannot write {plot}: its folder does not exist.")

@@ -4,12 +4,12 @@ import dataclasses
 import math
 import re
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
 from doa_sbl.cli.options import Numbers, with_settings
+from doa_sbl.cli.paths import check_outputs
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import Settings
 from doa_sbl.model.settings.array import ArraySettings
@@ -80,7 +80,7 @@ def command(
     """
     from doa_sbl.evaluation.sweep import evaluate
 
-    _check_outputs(out, plot, inputs=(dictionary, settings.array))
+    check_outputs([dictionary, settings.array], rows=out, plot=plot)
     options = {name: given.pop(name) for name in ("false_alarm", "grid")}
     options |= {name: _limits(given.pop(f"view_{name}")) for name in ("azimuth", "elevation")}
     options["noise_variance"] = 1.0 if given.pop("known_noise") else None
@@ -124,15 +124,3 @@ def _limits(text: str | None) -> list[float] | None:
         return None if text is None else [float(part) for part in text.split(":")]
     except ValueError:
         raise InputError(f"A field of view is LOW:HIGH, such as -60:60, or one number, not {text!r}.") from None
-
-
-def _check_outputs(out: str | None, plot: str | None, inputs: tuple[str | None, ...]) -> None:
-    """Refuse now what would otherwise lose a long run at its end."""
-    outputs = [Path(name).resolve() for name in (out, plot) if name]
-    if len({*outputs} - {Path(name).resolve() for name in inputs if name}) < len(outputs):
-        raise InputError("An output would overwrite an input or the other output. Give it another name.")
-    for path in outputs:
-        if path.is_dir() or not path.parent.is_dir():
-            raise InputError(f"Cannot write {path}. Name a file in a folder that exists.")
-    if plot and Path(plot).suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise InputError(f"Cannot save a picture as {plot}. End the name with .png, .pdf or .svg.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from doa_sbl.cli.options import with_settings
+from doa_sbl.cli.paths import check_outputs
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.settings import Settings
 
@@ -33,6 +34,7 @@ def command(captures: tuple[str, ...], settings: Settings, plot: str | None) -> 
 
     if not captures and not settings.array:
         raise InputError("Give a capture to describe, or an array such as --array ula:16.")
+    check_outputs(captures, plot=plot)
     array, has_failed = None, False
     for capture in captures:
         try:

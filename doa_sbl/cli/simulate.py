@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from doa_sbl.cli.options import Numbers, with_settings
+from doa_sbl.cli.paths import check_outputs
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import Settings
 from doa_sbl.model.settings.array import ArraySettings
@@ -48,6 +49,8 @@ def command(
     """
     if sample_rate is not None and not 1 <= sample_rate <= _MAX_RATE:
         raise InputError(f"The sample rate must be from 1 to {_MAX_RATE:g} Hz, not {sample_rate}.")
+    if "://" not in out:
+        check_outputs([settings.array, settings.radar_config], other=out)
     if settings.radar_config or ranges or velocities:
         if "://" in out or sample_rate or scene["snapshots"] or scene["coherent"]:
             raise InputError(

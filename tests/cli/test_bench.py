@@ -142,3 +142,9 @@ def test_info_describes_captures_and_goes_on_past_a_bad_one():
     result = run("info gone.npy bare.npy own.npz", 1)
     assert "gone.npy" in result.stderr
     assert all(part in result.stdout for part in ("bare.npy", "433 MHz", "Beamwidth"))
+
+
+def test_an_assumed_direction_is_stated():
+    record("ref.npy", 0)
+    assert "azimuth 0" in run("calibrate ref.npy --array ula:8 --out a.json").stderr
+    assert "azimuth 0" not in run("calibrate ref.npy --array ula:8 --out a.json --azimuth 0").stderr

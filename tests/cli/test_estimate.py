@@ -143,3 +143,25 @@ except SystemExit as end:
 assert not {"h5py", "matplotlib", "sigmf", "zmq", "pandas", "PySide6"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("simulate y.csv --array y.csv", "overwrite an input"),
+        ("calibrate x.npy --settings s.json --out s.json", "overwrite an input"),
+        ("calibrate x.npy --array y.csv --out new.json --plot x.txt", "picture"),
+        ("estimate --array y.csv --out x.npy z.npy", "named like a capture"),
+        ("evaluate --trials 1 --workers 1 --out x.npy", "named like a capture"),
+    ],
+)
+def test_a_slip_in_an_outputs_name_changes_no_file(line, cause):
+    np.save("x.npy", [1, 1j, -1, -1j])
+    np.save("z.npy", [1, 1j, -1, -1j])
+    Path("y.csv").write_text("y\n0\n0.5\n1\n1.5\n")
+    Path("s.json").write_text('{"format": "doa-sbl settings", "version": 1, "array": "ula:4"}')
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    result = run(line)
+    assert result.exit_code == 2
+    assert cause in result.stderr
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
