@@ -30,6 +30,9 @@ def array_figure(beam: Beam, bounds: dict[int, tuple[Reals, Reals]], condition: 
     _draw_co_array(lags, beam.array, shown, is_line=bool(np.sort(sides)[1] < 0.01 * sides.max()))
     for axis, (angles, errors) in bounds.items():
         bound.semilogy(angles, errors, ("-", "--")[axis], color=(BEAM, SOURCE)[axis], label=_NAMES[axis])
+    low, high = bound.get_ylim()
+    if high < 2 * low:  # a ring's bound is level, and its rounding errors must not fill the axis
+        bound.set_ylim(low / 2, 2 * high)
     bound.set(title=f"Cramer-Rao bound, {condition}", ylabel="least rms error (degrees)")
     bound.set_xlabel(" or ".join(_NAMES[axis] for axis in bounds) + " (degrees)")
     bound.legend()

@@ -62,7 +62,7 @@ def _draw_map(axes: Axes, picture: Picture, method: str, truth: NDArray[np.float
     beam = decibels(picture.beam)
     levels = np.linspace(beam.max() - _RANGE_DB, beam.max(), 36)
     image = axes.tricontourf(picture.grid[:, 0], picture.grid[:, 1], np.maximum(beam, levels[0]), levels, cmap="Blues")
-    axes.figure.colorbar(image, label="beamformer power (dB)", format="%.0f")
+    axes.figure.colorbar(image, label="beamformer power (dB)", format="{x:z.0f}")
     if len(truth):
         axes.plot(*truth.T, "o", ms=12, mfc="none", mew=1.5, color=TRUTH, label="truth")
     (x, y), x_error, y_error = picture.directions.T, 1.96 * picture.azimuth_std, 1.96 * picture.elevation_std
