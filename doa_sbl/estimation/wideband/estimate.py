@@ -1,13 +1,16 @@
 """Wideband results. Powers and the noise are per sample and channel, summed over the band."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.ambiguity import GRATING
 from doa_sbl.estimation import remarks
 from doa_sbl.estimation.estimate import Estimate, Estimates, Reals, _Sources
 from doa_sbl.estimation.wideband.finder import WidebandFinder
+from doa_sbl.solvers.report import CONVERGED
 
 _WIDE = 1.1  # highest frequency over lowest
 _ALIKE = 0.98  # the mean coherence of twins over the band
@@ -19,9 +22,12 @@ class _WidebandSources(_Sources):
     @cached_property
     def notes(self) -> list[str]:
         """What the user should know. Grating lobes move with the frequency, so a wide band has no twins on them."""
-        frequencies = self._finder.band.frequencies
+        task, frequencies = self._finder.task, self._finder.band.frequencies
+        if self._finder.hides_elevation:  # the sky was searched, so the horizon is no assumption to warn of
+            task = replace(task, elevation=0.0, grid_choice=None)
+        notes = remarks.notes(task, self.directions, self.dead_channels, bool((self._summary[:, CONVERGED] == 0).any()))
         is_wide = frequencies[-1] > _WIDE * frequencies[0]
-        return [note for note in super().notes if not (is_wide and "grating lobe" in note)]
+        return [note for note in notes if not (is_wide and GRATING in note)]
 
 
 class WidebandEstimate(_WidebandSources, Estimate):

@@ -42,6 +42,10 @@ class WidebandFinder(Finder):
             raise InputError("Wideband estimation finds each frequency's own noise. Leave the noise variance out.")
         self.check_count(MAX_SOURCES)
         self.band, self._plan = band, Plan(task, band)
+        self.hides_elevation = self._plan.hides_elevation
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return type(self), (self.task, self.band)
 
     def locate(self, frames: NDArray[Any], snapshots: int) -> Found:
         summary = np.zeros((len(frames), report.LIVE + frames.shape[1]))
@@ -68,11 +72,23 @@ class WidebandFinder(Finder):
         if spectra is None or not len(directions):
             return np.zeros((0, len(self.band), self.band.segments(samples.shape[1])), complex)
         start = np.ones((len(self.band), NOISES + len(directions)))
-        fit = Fit(self._plan.bins(spectra, spectra.plain), np.radians(directions), start, may_turn=False)
+        fit = Fit(self._plan.bins(spectra, spectra.plain), self._as_fitted(spectra, directions), start, may_turn=False)
         unit = spectra.unit * self.band.amplitude / math.sqrt(spectra.factors.shape[1])
         signals, overlap = separated(fit, spectra, np.full_like(spectra.factors, unit))
         shrinkage = fit.variances[:, NOISES:] / np.einsum("fkk->fk", overlap).real
         return (signals * shrinkage[..., None]).swapaxes(0, 1)
+
+    def _as_fitted(self, spectra: Spectra, directions: Reals) -> Reals:
+        """Reported directions (K, 2) in radians, with any elevation that the report left out."""
+        angles = np.radians(directions)
+        if self._plan.hides_elevation:
+            fit, _, chosen = self._search(spectra)
+            fitted = fit.directions[chosen]
+            angles[:, 1] = fitted[np.cos(angles[:, :1] - fitted[:, 0]).argmax(axis=1), 1]
+        return angles
+
+    def _search(self, spectra: Spectra) -> tuple[Fit, Reals, NDArray[np.intp]]:
+        return Search(self._plan, spectra, self.task.n_sources, self.task.false_alarm).run()
 
     def _analyse(self, samples: NDArray[Any]) -> Spectra | None:
         weights = self.task.array.channel_weights
@@ -88,13 +104,15 @@ class WidebandFinder(Finder):
         spectra = self._analyse(samples) if is_finite else None
         if spectra is None:
             return none
-        fit, errors, chosen = Search(self._plan, spectra, task.n_sources, task.false_alarm).run()
+        fit, errors, chosen = self._search(spectra)
         rows = np.zeros((len(fit), report.ROW))
         noise, rows[:, [report.POWER, report.VARIANCE]] = self._powers(fit, spectra)
         if len(fit):
             rows[:, _DIRECTION] = task.window.in_front(np.degrees(fit.directions))
             rows[:, report.AZIMUTH] = wrap(rows[:, report.AZIMUTH])
             rows[:, [report.AZIMUTH_STD, report.ELEVATION_STD]] = self._in_degrees(errors, fit.directions)
+        if self._plan.hides_elevation:
+            rows[:, [report.ELEVATION, report.ELEVATION_STD]] = 0
         rows = rows[chosen]
         if task.n_sources is None:
             rows = rows[task.window.contains(rows[:, _DIRECTION])]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from arrays.grids import search_grid, view_size
 from arrays.lanes import DOUBLES
 from arrays.structs import zeros
+from arrays.view import Span, extent
 from doa_sbl.estimation.task import Task
 from doa_sbl.estimation.wideband.band import Band
 from doa_sbl.estimation.wideband.spectra import Spectra
@@ -21,6 +22,8 @@ _MAX_COVARIANCES = 1 << 22  # bins times channels squared
 _MAX_SCAN = 3e10  # that times directions
 _QUIETEST = 1e-4  # noise of a bin, over its power
 _RANGE = 1e-6  # and over the power of the loudest bin, whose leakage an empty bin holds
+_SKY = Span(0, 90, 90)
+_LOW, _HIGH = 10.0, 50.0  # degrees; from one of these two rings an atom reaches any elevation
 
 
 class Plan:
@@ -31,10 +34,13 @@ class Plan:
         # A source outside the window is fitted too, or its sidelobes would pass for sources inside.
         searched = task.whole if task.n_sources is None else task.window
         grid = search_grid(array, searched)
+        self.is_inside, self.hides_elevation = task.window.contains(grid), _assumes_horizon(task)
+        if self.hides_elevation:
+            grid = np.vstack([grid + np.array([0, _LOW]), grid[::2] + np.array([0, _HIGH])])
+            self.is_inside = np.r_[self.is_inside, self.is_inside[::2]]
         _check_size(size, len(band), len(grid))
-        spans = [searched.azimuth, searched.elevation]
+        spans = [searched.azimuth, _SKY if self.hides_elevation else searched.elevation]
         self.band, self.manifold, self.grid = band, array.manifold, np.radians(grid)
-        self.is_inside = task.window.contains(grid)
         self.spans = np.array([[*np.radians(span), span.high - span.low == 360] for span in spans])
         self.axes = np.flatnonzero([span.is_free for span in spans])
         self.length, self.area = view_size(array, searched)
@@ -84,6 +90,15 @@ class Plan:
             response=np.zeros((3, len(self.sensitivity)), complex),
             matrices=zeros(3, *covariance.shape[1:], dtype=complex),
         )
+
+
+def _assumes_horizon(task: Task) -> bool:
+    """Whether the elevation is 0 only as the default of an array in the xy-plane.
+
+    It is then fitted but not reported, since an atom on the horizon leaves enough of a raised source for false ones.
+    """
+    is_default = task.elevation is None and not task.whole.elevation.is_free
+    return is_default and task.array.patterns is None and len(extent(task.array)) == 2
 
 
 def _sphere(radius: float) -> NDArray[np.float64]:

@@ -1,5 +1,7 @@
 """`estimate_wideband` on fields whose sources are known."""
 
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -176,6 +178,21 @@ def test_two_angles(rng):
         assert (result.elevation_std > 0).all()
         for direction in expected:
             assert max(toward(*each) @ toward(*direction) for each in result.directions) > np.cos(np.radians(0.5))
+
+
+@pytest.mark.parametrize("positions", [ring(4, 0.04), RING, ring(8, 0.1)])
+@pytest.mark.parametrize("elevation", [30, 60])
+def test_a_source_above_a_flat_array_is_one_source(rng, positions, elevation):
+    result = locate(field(rng, [(20, elevation), (110, 10)], positions), positions)
+    assert_found(result, [20, 110])
+    assert not (result.elevation.any() or result.elevation_std.any() or result.notes)
+    np.testing.assert_allclose(result.power, 1, rtol=0.15)
+    np.testing.assert_allclose((np.abs(result.amplitudes) ** 2).sum(axis=(1, 2)), result.power, rtol=0.15)
+
+
+def test_a_result_can_go_to_another_process(rng):
+    result = locate(field(rng, [20]))
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(result)).beam, result.beam)
 
 
 def test_count_window_and_grid(rng):
