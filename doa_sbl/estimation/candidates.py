@@ -24,7 +24,7 @@ from doa_sbl.solvers.given import Given, describe, load_frame, new_given
 from doa_sbl.solvers.report import AZIMUTH, COUNT, ELEVATION, LIVE, NOISE, ROW
 from doa_sbl.solvers.rules import SBL
 
-_SAME_BEAM = 0.5  # squared coherence: the half-power beam
+SAME_BEAM = 0.5  # squared coherence: the half-power beam
 _RIM = 1e-3  # degrees
 
 
@@ -97,11 +97,15 @@ class CandidateFinder(Finder):
         return None if reduced is None or powers is None else powers * reduced.unit**2
 
     @cached_property
+    def covering_grid(self) -> Reals:
+        """(N + n, 2) the task's grid, then directions outside the window, for a model that must explain all data."""
+        whole = regular_grid(self.task.seen, self.task.whole)
+        return np.vstack([self.task.grid, whole[~self.task.window.contains(whole)]])
+
+    @cached_property
     def covering_atoms(self) -> NDArray[np.complex128]:
-        """(M, N + n) the task's dictionary, then atoms outside the window, for a model that must explain all data."""
-        task = self.task
-        whole = regular_grid(task.seen, task.whole)
-        return np.hstack([task.dictionary, task.seen.steering(*whole[~task.window.contains(whole)].T)])
+        """(M, N + n) the responses on `covering_grid`."""
+        return self.task.seen.steering(*self.covering_grid.T)
 
     @cached_property
     def _counter(self) -> EngineFinder:
@@ -129,7 +133,7 @@ class CandidateFinder(Finder):
             on_rim = ~(window.contains(proposed - margin) & window.contains(proposed + margin))
             likeness[np.ix_(on_rim, is_outside)] = 0
         kept = []
-        while likeness.max(initial=0) > _SAME_BEAM:
+        while likeness.max(initial=0) > SAME_BEAM:
             proposal, source = divmod(int(likeness.argmax()), len(detected))
             likeness[proposal] = likeness[:, source] = 0
             kept.append(proposal)

@@ -10,10 +10,6 @@ class Method(NamedTuple):
     finder: str | None  # "module:Class" of its `Finder`; None if it cannot find directions
     rule: str | None = None  # "module:Class" of its `Rule`; None if `solve` does not have it
 
-    @property
-    def solves(self) -> bool:
-        return self.rule is not None
-
 
 _ENGINE = "doa_sbl.estimation.engine:EngineFinder"
 _ON_GRID = "doa_sbl.estimation.on_grid:GridFinder"

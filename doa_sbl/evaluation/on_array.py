@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from arrays.angles import unit_vectors
 from arrays.sensor_array import SensorArray
+from doa_sbl.estimation.candidates import SAME_BEAM
 from doa_sbl.estimation.estimator import Estimator
 from doa_sbl.estimation.task import Task
 from doa_sbl.evaluation.bounds import Angles, cramer_rao
@@ -17,7 +18,6 @@ from doa_sbl.sources.scene import Scene
 OPTIONS = ("false_alarm", "noise_variance", "azimuth", "elevation", "grid", "refine")
 
 _BOUND_SCENES = 128
-_SAME_BEAM = 0.5  # squared coherence: the half-power beam
 _MISSED = 90.0  # degrees charged for a source that a method does not place although it is told to
 
 
@@ -115,7 +115,7 @@ class ArrayExperiment(Experiment):
         outcomes = []
         for both, own in zip(everything, np.split(atoms, np.cumsum([len(both) for both in everything])), strict=False):
             angles = _angles_between(both[:count], both[count:])
-            in_beam = np.abs(own[:count].conj() @ own[count:].T) ** 2 > _SAME_BEAM
+            in_beam = np.abs(own[:count].conj() @ own[count:].T) ** 2 > SAME_BEAM
             true, found = linear_sum_assignment(angles**2)
             errors = np.full(count, _MISSED)
             errors[true] = angles[true, found]

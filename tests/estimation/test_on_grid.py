@@ -54,6 +54,27 @@ def test_a_panel_gives_both_angles(method):
     np.testing.assert_allclose(found.directions, [[21, -13]], atol=1.5)
 
 
+@pytest.mark.parametrize("method", ["sbl-l2", "sbl-nonneg", "mse-x-mean"])
+def test_a_large_default_grid_keeps_its_precision(method):
+    panel, truth = ds.ura(5, 5), [[-20.4, 11], [30.6, -35.3]]
+    frame = plain.frames(panel, *np.transpose(truth), snr_db=[20, 10], snapshots=100)[0]
+    found = ds.estimate(frame, panel, method=method)
+    np.testing.assert_allclose(found.directions, truth, atol=1)
+    assert 0 < np.count_nonzero(found.spectrum) < len(found.grid) / 4
+
+
+def test_the_covariance_fit_accepts_the_default_grid_of_a_panel():
+    assert not len(ds.estimate(np.zeros(64), ds.ura(8, 8), method="sbl-nonneg"))
+
+
+@each_method
+@pytest.mark.parametrize("n_sources", [None, 2])
+def test_what_the_grid_misses_of_a_strong_source_hides_no_weak_one(method, n_sources):
+    frames = plain.frames(LINE, [-20.4, 30.6], snr_db=[40, 15], snapshots=40, count=2)
+    found = ds.Estimator(LINE, method=method, n_sources=n_sources).estimate_many(frames)
+    np.testing.assert_allclose(found.azimuth, [-20.4, 30.6] * 2, atol=0.7)
+
+
 def test_the_spectrum_is_that_of_solve():
     y = plain.frames(LINE, [-20, 30])[0, :, 0]
     found = ds.estimate(y, LINE, method="sbl-l1", noise_variance=1.0)
@@ -73,4 +94,4 @@ def test_the_covariance_fit_says_what_it_cannot_do():
     with pytest.raises(ds.InputError, match="at least 6 snapshots"):
         ds.estimate(np.ones(6), ds.nested(3, 3), method="sbl-nonneg", n_sources=8)
     with pytest.raises(ds.InputError, match="coarser grid"):
-        ds.Estimator(ds.ura(10, 10), method="sbl-nonneg")
+        ds.Estimator(ds.ura(10, 10), method="sbl-nonneg", grid=2)
