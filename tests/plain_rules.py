@@ -65,16 +65,21 @@ def solve(method, A, Y, v, start, max_iter, tol, truth=None):
 def _sweep(method, A, Y, p, v, truth, tol):
     """Update each atom in turn, with changes of rank one to C^-1.
 
-    The rules that stop after one iteration do it as the product does: only the best pruned atom enters.
+    The result of a single iteration depends on the order, so the rules that stop after one keep the product's: the
+    best pruned atom enters, and then the active ones are swept, last first.
     """
-    inverse, largest, atoms, known = inverse_covariance(A, p, v), 0.0, range(len(p)), None
-    if "oracle" in method or "mse" in method:
+
+    def moments_now():
         Rx, R = moments(method, A, Y, p, v, truth)
-        known = Rx @ A.conj().T, R
+        return Rx @ A.conj().T, R
+
+    inverse, largest, atoms = inverse_covariance(A, p, v), 0.0, range(len(p))
+    known = moments_now() if "oracle" in method or "mse" in method else None
     if method in ONE_ITERATION:
         gains = [0 if p[i] else _step(method, A, Y, p, inverse, i, inverse @ A[:, i], known)[2] for i in atoms]
-        atoms = [np.argmax(gains), *np.flatnonzero(p)]
+        atoms = [np.argmax(gains)] * (2 if max(gains) > 0 else 0) + [*np.flatnonzero(p)[::-1]]
     for i in atoms:
+        known = moments_now() if "mse" in method else known  # the stand-in for the truth moves with each update
         u, old, p[i] = inverse @ A[:, i], p[i], 0.0
         if old:
             kept = max(1 - old * np.vdot(A[:, i], u).real, 1e-14)

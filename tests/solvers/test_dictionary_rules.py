@@ -135,6 +135,16 @@ def test_the_numpy_version_ends_at_the_same_point(method):
     np.testing.assert_allclose(ours, theirs, atol=2e-3)
 
 
+@pytest.mark.parametrize("method", plain_rules.ONE_ITERATION)
+def test_the_numpy_version_does_the_same_single_iteration(method):
+    A, Y, _ = draw(3, 3, is_real=False)
+    start = ds.solve(A, Y, noise_variance=NOISE).variances
+    ours = ds.solve(A, Y, method=method, noise_variance=NOISE, init=start).variances
+    theirs = plain_rules.solve(method, A, Y, NOISE, start, 1, 1e-7)
+    ours, theirs = (plain_rules.gain(A, np.minimum(p, 1e5), NOISE) for p in (ours, theirs))
+    np.testing.assert_allclose(ours, theirs, atol=2e-3)
+
+
 def test_on_an_orthogonal_dictionary_the_mean_plug_in_squares_the_shrinkage():
     y, p = np.array([3.0, -2.0]), np.array([4.0, 1.0])
     found = ds.solve(np.eye(2), y, method="mse-x-mean", noise_variance=1, init=p, max_iter=1)
