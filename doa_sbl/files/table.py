@@ -24,6 +24,8 @@ _REMARK = re.compile(r"(?<=\s)(?:#|%|//)\s.*")
 _UNIT = re.compile(r"[\[(]?(|[cm]?m|deg(rees?)?|°|rad|dB\w?|[kMG]?Hz|m?[sV]|wavelengths?|λ|-)[\])]?", re.IGNORECASE)
 _SPACED_CELL = re.compile(r'"[^"]*"|\S+(?:\s+[-+]\s+\S+[ij]\b\)?|\s+[\[(][^\d\s()\[\]]+[\])])?')
 _COMMA_NUMBER = re.compile(r"[-+]?\d+(,\d+)?(e[-+]?\d+)?", re.IGNORECASE)
+_DIGITS = r"[-+]?(?=[.,]*[\dO])[\dO]*+[.,]*+[\dO]*+[.,]?(?:e[-+]?\d*)?"
+_MISTYPED = re.compile(rf"\(?{_DIGITS}(?:(?=[-+]){_DIGITS})?[a-z]?\)?|#N/A|#[A-Z/0]+[!?]")  # O.5, 1..5, 1+2x
 _ONE_NAME = re.compile(r"(?:[xyz]|position)(?:[ _(\[]+\w+[)\]]?)?", re.IGNORECASE)
 
 
@@ -124,6 +126,8 @@ def _split(line: str, separator: str, number: int) -> list[str]:
             raise InputError(f"Line {number} has a quotation mark that is not closed. Remove it.") from None
     else:
         cells = line.rstrip().rstrip(";").split(separator)
+    if len(cells) > MAX_LINES:
+        raise InputError(f"Line {number} has over {MAX_LINES} cells. Split the table, or use a binary format.")
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
@@ -139,9 +143,16 @@ def _body(rows: list[list[str]]) -> tuple[int, int]:
     start = counts.index(usual)
     width = len(rows[start])
 
+    whole = [row for row, count in zip(rows, counts, strict=False) if count == usual and len(row) == width]
+    labels = {re.sub(r"\d+", "0", row[0]) for row in whole}
+
     def is_data(row: list[str]) -> bool:
-        count = sum(map(is_number, row))
-        return count > 0 and (count == sum(map(bool, row)) or (2 * count >= len(row) and len(row) >= width))
+        cells = list(filter(None, row))
+        if cells and all(is_number(cell) or _MISTYPED.fullmatch(cell) for cell in cells):
+            return True
+        label = "".join(row[:1])
+        is_labelled_alike = bool(label) and not is_number(label) and re.sub(r"\d+", "0", label) in labels  # as RX4
+        return is_labelled_alike or 2 * sum(map(is_number, row)) >= len(row) >= width
 
     while start and is_data(rows[start - 1]):
         start -= 1

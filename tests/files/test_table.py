@@ -97,3 +97,27 @@ def test_any_text_gives_a_table_or_a_message(text):
         table.numbers(kind=complex)
     except InputError:
         pass
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("O.0\n0.5\n1\n1.5", 1),
+        ("y\n0.0.\n0.5\n1\n1.5", 2),
+        ("1+2x,3+4x,1+1j\n1j,2j,3j\n2j,3j,4j", 1),
+        ("x,y\n#N/A,#N/A\n0,1\n0,2\n0,3", 2),
+        ("name,y\nA1,\nA2,1\nA3,2\nA4,3", 2),
+        ("x,y,z\n0,0,0\n0,1,0\n0,2,0\nO,3", 5),
+        ("role,y\nTX1,0\nTX2,2\nRX1,0\nRX2,0.5\nRX3,", 6),
+        ("name,x,y\nA1,0,0\nA2,0,1\nA3,0,2\nA4,0", 5),
+    ],
+)
+def test_a_damaged_row_is_neither_header_nor_footer(text, line):
+    table = parse_table(text)
+    with pytest.raises(InputError, match=f"Line {line}:"):
+        table.numbers([column for column in range(table.width) if table.is_numeric(column)], complex)
+
+
+def test_a_line_has_no_more_cells_than_a_table_has_lines():
+    with pytest.raises(InputError, match="Line 1 has over"):
+        parse_table("1," * 2**20 + "1")
