@@ -97,7 +97,7 @@ class FramePlan:
             length = settings.frame_seconds * self._needed_rate("A frame length in seconds")
         if not 0.5 < length <= MAX_FRAME_VALUES // len(self.array):
             raise CaptureError(
-                f"A frame may have 1 to {MAX_FRAME_VALUES // len(self.array)} snapshots, not {length:g}. "
+                f"A frame may have 1 to {MAX_FRAME_VALUES // len(self.array)} snapshots, not {length:.10g}. "
                 "Give another length with --snapshots."
             )
         return round(length)

@@ -61,7 +61,7 @@ def find_series(segment: Segment, settings: Settings, size: int, notes: list[str
             notes.append(f"Read shape {stored.shape} as ({', '.join(_WORDS[axis] for axis in series.axes)}).")
     if iq and not settings.iq:
         _check_pairs(series, is_audio=segment.facts.kind == "wideband")
-        notes.append(f"Read {width} real columns as I Q I Q. If they are I I Q Q, add --iq halves.")
+        notes.append(f"Read {width} real columns as I Q I Q, which fits the data better than --iq halves.")
     return series
 
 
@@ -143,13 +143,13 @@ def _is_hermitian(matrix: NDArray[Any]) -> bool:
 
 
 def _check_pairs(series: Series, *, is_audio: bool) -> None:
-    """Stop if the columns may well be something else than I Q I Q."""
+    """Stop unless the data show that the columns are I Q I Q. One snapshot, or noise, cannot."""
     size, count = series.extent("m") // 2, min(series.count, _GLANCE)
-    is_open = is_audio
+    is_open = True
     if not is_audio and size <= _GLANCE:
         # The likelihood of circular Gaussian snapshots, which I and Q that belong together make largest.
         pairs, halves = (_log_volume(Series(series.stored, series.axes, iq).read(0, count)) for iq in _IQ_ORDERS)
-        is_open = count * (pairs - halves) > 10 + 6 * size
+        is_open = not count * (halves - pairs) > 10 + 6 * size
     if is_open:
         raise OpenQuestionError(
             f"The capture has {2 * size} real channels, twice the array's elements. "

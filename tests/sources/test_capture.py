@@ -183,3 +183,19 @@ def test_a_frame_is_the_same_in_any_range(long_capture, options, ends):
             np.testing.assert_array_equal(frame.data, same.data)
             assert frame.time_s == same.time_s
     assert number == stop
+
+
+def test_one_snapshot_cannot_show_how_i_and_q_are_ordered(saved):
+    path = saved([1, 0, -1, 0, 0, 1, 0, -1.0])
+    with pytest.raises(OpenQuestionError, match="--iq"):
+        read(path)
+    assert azimuths(path, iq="halves") == pytest.approx([30])
+    pairs = np.ascontiguousarray(scene().T).view(float)
+    np.testing.assert_array_equal(samples(saved(pairs)), scene())
+
+
+@pytest.mark.parametrize("prefix", ["", "RX"])
+def test_rows_follow_their_channel_numbers(tmp_path, prefix):
+    rows = "".join(f"{prefix}{row}\n" for row in ["11,0,-1", "10,-1,0", "9,0,1", "8,1,0"])
+    (tmp_path / "x.csv").write_text("Channel,re,im\n" + rows)
+    assert azimuths(tmp_path / "x.csv") == pytest.approx([30])

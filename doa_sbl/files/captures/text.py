@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
 
 _COUNTER = re.compile(r"(|#|[tnk]|no|nr|id|idx|index|row|time|timestamp|sample|snapshot|frame|element|channel|antenna)")
+_CHANNEL = re.compile(r"element|channel|antenna")
 _PARTS = (
     re.compile(r"(?<![a-z])(i|re|real|in[- ]?phase)(?![a-z])"),
     re.compile(r"(?<![a-z])(q|im|imag|imaginary|quadrature)(?![a-z])"),
@@ -48,6 +50,7 @@ def _load(path: Path) -> tuple[NDArray[Any], bool, list[str]]:
     uses = Counter(names.values())
     skipped = {column for column, name in names.items() if uses[name] == 1 and _is_count(name)}
     skipped |= {column for column in names if not table.is_numeric(column)}
+    table = _in_channel_order(table, [column for column in skipped if _CHANNEL.fullmatch(names[column])])
     names = {column: name for column, name in names.items() if column not in skipped}
     listed = ", ".join(str(column + 1) for column in sorted(skipped)[:8])
     notes = [f"Left out column {listed} of the table, as labels or a count."] if skipped else []
@@ -70,6 +73,18 @@ def _with_numbered_header(table: Table) -> Table:
     if table.header or len(table.rows) < 2 or len(numbered) < 2 or numbered != list(map(str, range(len(numbered)))):
         return table
     return Table(first, table.rows[1:], table.lines[1:], table.preamble, table.decimal_comma)
+
+
+def _in_channel_order(table: Table, columns: list[int]) -> Table:
+    """Rows by the channel that each names, since a spreadsheet may have sorted them by something else."""
+    if len(columns) != 1:
+        return table
+    labels = [row[columns[0]] for row in table.rows]
+    rows = {label: index for index, label in enumerate(labels)}
+    if len(rows) < len(labels):
+        return table
+    order = [rows[label] for label in _by_number(labels)]
+    return replace(table, rows=[table.rows[index] for index in order], lines=[table.lines[index] for index in order])
 
 
 def _is_count(name: str) -> bool:
