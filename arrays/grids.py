@@ -109,9 +109,10 @@ def _mesh(azimuths: NDArray[np.float64], elevations: NDArray[np.float64]) -> NDA
 
 
 def _check_size(array: SensorArray, directions: float) -> None:
-    if directions > min(MAX_DICTIONARY / len(array), MAX_DICTIONARY // 100):
+    most = MAX_DICTIONARY // max(len(array), 100)
+    if directions > most:
         raise InputError(
-            f"The grid would hold {directions:.3g} directions for {len(array)} elements, which is past the limit. "
+            f"The grid would hold {directions:.3g} directions for {len(array)} elements, past the limit of {most}. "
             f"The array is {np.ptp(array.positions, axis=0).max():.4g} wavelengths across: check its unit and "
-            "frequency, fix one angle, or choose a coarser grid."
+            "frequency, fix one angle, or use fewer elements. If you gave a step, choose a coarser grid."
         )

@@ -17,8 +17,9 @@ class Units(TypedDict, total=False):
     speed: float | None
 
 
-def ula(n: int, spacing: float = 0.5, **units: Unpack[Units]) -> SensorArray:
+def ula(n: int, spacing: float | None = None, **units: Unpack[Units]) -> SensorArray:
     """A uniform line of `n` elements along +y, from the origin."""
+    spacing = _spacing(spacing, units)
     _check(spacing, n)
     return SensorArray(spacing * np.arange(n), **units)
 
@@ -35,24 +36,27 @@ def kraken(n: int, radius: float, **units: Unpack[Units]) -> SensorArray:
     return SensorArray(uca(n, radius).coordinates * [1, -1, 1], **units)
 
 
-def ura(ny: int, nz: int, spacing: float = 0.5, **units: Unpack[Units]) -> SensorArray:
+def ura(ny: int, nz: int, spacing: float | None = None, **units: Unpack[Units]) -> SensorArray:
     """A panel in the yz-plane that faces +x, with y running fastest."""
+    spacing = _spacing(spacing, units)
     _check(spacing, ny, nz)
     check_size(ny * nz)
     z, y = np.divmod(np.arange(ny * nz), ny)
     return SensorArray(spacing * np.stack([0 * y, y, z], axis=1), **units)
 
 
-def coprime(m: int, n: int, spacing: float = 0.5, **units: Unpack[Units]) -> SensorArray:
+def coprime(m: int, n: int, spacing: float | None = None, **units: Unpack[Units]) -> SensorArray:
     """The extended coprime line: `n` elements `m` steps apart and 2 `m` elements `n` steps apart, in rising y."""
+    spacing = _spacing(spacing, units)
     _check(spacing, m, n)
     if math.gcd(m, n) != 1:
         raise InputError(f"{m} and {n} share the factor {math.gcd(m, n)}. Choose a coprime pair, such as 3 and 5.")
     return SensorArray(spacing * np.union1d(m * np.arange(n), n * np.arange(2 * m)), **units)
 
 
-def nested(inner: int, outer: int, spacing: float = 0.5, **units: Unpack[Units]) -> SensorArray:
+def nested(inner: int, outer: int, spacing: float | None = None, **units: Unpack[Units]) -> SensorArray:
     """A two-level nested line: `inner` elements one step apart, then `outer` elements `inner` + 1 steps apart."""
+    spacing = _spacing(spacing, units)
     _check(spacing, inner, outer)
     return SensorArray(spacing * np.r_[np.arange(inner), (inner + 1) * np.arange(1, outer + 1) - 1], **units)
 
@@ -63,6 +67,13 @@ def mimo(tx: ArrayLike, rx: ArrayLike, **units: Unpack[Units]) -> SensorArray:
     check_size(len(transmitters) * len(receivers))
     legs = np.stack(np.broadcast_arrays(transmitters[:, None], receivers)).reshape(2, -1, 3)
     return SensorArray(legs.sum(axis=0), **units).changed(legs=legs)
+
+
+def _spacing(spacing: float | None, units: Units) -> float:
+    """Half a wavelength by default. Half a millimetre would be nobody's meaning."""
+    if spacing is None and units.get("unit"):
+        raise InputError(f"With the unit {units['unit']}, the layout needs its spacing in that unit. Add it.")
+    return 0.5 if spacing is None else spacing
 
 
 def _check(length: float, *counts: int) -> None:

@@ -16,6 +16,11 @@ _AMBIGUITIES = {
     GRATING: "a source has a twin on a grating lobe, which looks the same to this array",
 }
 _LISTED_TWINS = 4
+_HORIZON = (
+    "Only the horizon was searched, where a source from above can be missed or show as several. "
+    "`elevation=(0, 90)` (--elevation 0:90) searches the sky, and `elevation=0` drops this note."
+)
+_WIDE = 2.0  # wavelengths; across these, 30 degrees of elevation shift the phase by a quarter of a turn
 
 
 def twins(task: Task, directions: NDArray[np.float64]) -> list[NDArray[np.float64]]:
@@ -32,9 +37,19 @@ def notes(task: Task, directions: NDArray[np.float64], dead: NDArray[np.intp], u
         for kind, cause in _AMBIGUITIES.items()
         if kind in kinds
     ]
+    if _may_miss_the_sky(task, len(directions)):
+        found.append(_HORIZON)
     if unsettled:
         found.append("The search stopped before it settled, so a direction may be less exact than its error says.")
     return found
+
+
+def _may_miss_the_sky(task: Task, count: int) -> bool:
+    """Whether a level array looked at its horizon only by default, and is wide or found nothing."""
+    azimuth, elevation = task.whole.azimuth, task.whole.elevation
+    if task.elevation is not None or task.array.patterns is not None or elevation.is_free:
+        return False
+    return azimuth.high - azimuth.low == 360 and (not count or np.ptp(task.array.positions, axis=0).max() > _WIDE)
 
 
 def dead_notes(channels: list[int]) -> list[str]:
