@@ -38,7 +38,8 @@ class Scene:
         signals = 10 ** (np.reshape(self.snr_db, (-1, 1)) / 20) * phases
         if self.snapshots > 1:
             signals = signals * complex_normal(rng, frames, 1 if self.coherent else count, self.snapshots)
-        atoms = array.steering(directions[..., 0], directions[..., 1]).swapaxes(0, 1)
+        distinct = directions[:1] if (directions == directions[:1]).all() else directions  # a still scene steers once
+        atoms = array.steering(distinct[..., 0], distinct[..., 1]).swapaxes(0, 1)
         return np.reshape(gains, (-1, 1)) * (atoms @ signals) + complex_normal(rng, frames, len(array), self.snapshots)
 
 
