@@ -23,7 +23,7 @@ _MAX_SCAN = 3e10  # that times directions
 _QUIETEST = 1e-4  # noise of a bin, over its power
 _RANGE = 1e-6  # and over the power of the loudest bin, whose leakage an empty bin holds
 _SKY = Span(0, 90, 90)
-_LOW, _HIGH = 10.0, 50.0  # degrees; from one of these two rings an atom reaches any elevation
+_RINGS = {10: 1, 50: 2, 80: 8}  # elevations from which an atom reaches any other, and each one's stride in azimuth
 
 
 class Plan:
@@ -36,8 +36,8 @@ class Plan:
         grid = search_grid(array, searched)
         self.is_inside, self.hides_elevation = task.window.contains(grid), _assumes_horizon(task)
         if self.hides_elevation:
-            grid = np.vstack([grid + np.array([0, _LOW]), grid[::2] + np.array([0, _HIGH])])
-            self.is_inside = np.r_[self.is_inside, self.is_inside[::2]]
+            grid = np.vstack([grid[::stride] + np.array([0, elevation]) for elevation, stride in _RINGS.items()])
+            self.is_inside = np.concatenate([self.is_inside[::stride] for stride in _RINGS.values()])
         _check_size(size, len(band), len(grid))
         spans = [searched.azimuth, _SKY if self.hides_elevation else searched.elevation]
         self.band, self.manifold, self.grid = band, array.manifold, np.radians(grid)
