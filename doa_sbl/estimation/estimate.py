@@ -54,9 +54,9 @@ class _Sources:
 
     @property
     def dead_channels(self) -> NDArray[np.intp]:
-        """Channels, from 0, that carried no signal in a frame with sources, and were left out of it."""
+        """Channels, from 0, left out for carrying no signal, in over a hundredth of the frames with sources."""
         live = self._summary[self._summary[:, report.COUNT] > 0, report.LIVE :]
-        return np.flatnonzero(~live.all(axis=0) & self._finder.task.array.in_use)
+        return np.flatnonzero(((live == 0).sum(axis=0) > 0.01 * len(live)) & self._finder.task.array.in_use)
 
     @cached_property
     def notes(self) -> list[str]:

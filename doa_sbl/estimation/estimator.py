@@ -13,7 +13,7 @@ from arrays.sensor_array import SensorArray
 from arrays.view import Limits
 from doa_sbl.estimation.estimate import Estimate, Estimates
 from doa_sbl.estimation.finder import Finder, Found
-from doa_sbl.estimation.inputs import NOT_FINITE, as_numbers, covariance_columns, shape_error
+from doa_sbl.estimation.inputs import NOT_FINITE, as_numbers, covariance_columns, refuse_covariance, shape_error
 from doa_sbl.estimation.methods import look_up
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.errors import InputError
@@ -63,6 +63,8 @@ class Estimator:
         if not (0 < frame.ndim < 3 and len(frame) == self._size and frame.size):
             raise shape_error(frame.shape, self._size, many=False)
         frames = frame.astype(complex, "C").reshape(1, self._size, -1)
+        if frames.shape[2] == self._size:
+            refuse_covariance(frames[0])
         return self._estimate_one(frames, frames.shape[2], frame.ndim)
 
     def estimate_covariance(self, covariance: ArrayLike, n_snapshots: int) -> Estimate:
@@ -96,6 +98,7 @@ class Estimator:
 
         workers = workers or count_cores()
         step = max(min(_CHUNK_VALUES // data[:1].size if len(data) else 1, max(len(data) // (4 * workers), 32)), 1)
+        step = min(step, self._finder.chunk_frames)
         chunks = [data[start : start + step] for start in range(0, max(len(data), 1), step)]
         found = list((map if workers == 1 or len(chunks) == 1 else _pool(workers, os.getpid()).map)(locate, chunks))
         summary, rows = (np.concatenate(parts) for parts in zip(*found, strict=True))

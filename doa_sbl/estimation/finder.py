@@ -14,6 +14,8 @@ Found = tuple[NDArray[np.float64], NDArray[np.float64]]
 class Finder(ABC):
     """One method, prepared for one task. Threads share it. A task that it cannot serve raises `InputError`."""
 
+    chunk_frames = 1 << 30  # the most to take in one call, since Ctrl-C waits for it
+
     def __init__(self, task: Task) -> None:
         self.task = task
 

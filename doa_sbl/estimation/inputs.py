@@ -36,6 +36,13 @@ def shape_error(shape: tuple[int, ...], size: int, *, many: bool) -> InputError:
     return InputError(f"The array has {size} elements, so the data must be {wanted}, but they are {shape}. {advice}")
 
 
+def refuse_covariance(square: NDArray[np.complex128]) -> None:
+    """Taken as snapshots, a covariance would give a wrong SNR and errors. No real snapshots are Hermitian."""
+    with np.errstate(invalid="ignore"):
+        if square.imag.any() and np.abs(square - square.conj().T).max() < 1e-6 * np.abs(square).max():
+            raise InputError("The data are a covariance matrix. Pass them to Estimator.estimate_covariance.")
+
+
 def covariance_columns(covariances: NDArray[Any], size: int, n_snapshots: int) -> NDArray[np.complex128]:
     """Columns Y (F, M, C) with Y Y^H = `n_snapshots` R for covariances R (F, M, M). NaN where R is not finite."""
     if covariances.shape[1:] != (size, size):

@@ -71,6 +71,12 @@ def test_unusable_data_are_refused(data):
         ds.estimate(data, LINE)
 
 
+def test_a_covariance_is_not_taken_for_snapshots():
+    data = plain.frames(LINE, 20, snapshots=50)[0]
+    with pytest.raises(ds.InputError, match="estimate_covariance"):
+        ds.estimate(data @ data.conj().T, LINE)
+
+
 def test_zeros_give_no_sources_and_a_finite_plot(tmp_path):
     result = ds.estimate(np.zeros((8, 16)), LINE)
     assert len(result) == 0
