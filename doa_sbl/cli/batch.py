@@ -68,7 +68,8 @@ def _summarise(report: "BatchReport", settings: Settings) -> None:
     lines = describe_files(settings)
     lines += _first([f"{count} of {len(report.inputs)} inputs: {note}" for note, count in notes.most_common()])
     if report.skipped:
-        lines.append(f"Skipped {len(report.skipped)} files that are not captures, such as {report.skipped[0]}.")
+        names = ", ".join(report.skipped[:_SHOWN] + ["..."] * (len(report.skipped) > _SHOWN))
+        lines.append(f"Skipped {len(report.skipped)} files that are not captures: {names}")
     if report.resumed_frames:
         lines.append(f"Kept {report.resumed_frames} frames from an earlier run.")
     lines += _first([f"Error: {one.capture}: {one.cause}" for one in report.inputs if one.cause])

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -40,6 +41,16 @@ class Writer:
 def header(names: Iterable[str]) -> bytes:
     """The first line, for these columns after `capture`."""
     return line(["capture", *names])
+
+
+def holds_results(path: str) -> bool:
+    """Whether a file starts as a table of results does."""
+    start = header(COLUMNS).rstrip()
+    try:
+        with Path(path).open("rb") as file:
+            return file.read(len(start)) == start
+    except OSError:
+        return False
 
 
 def rows(capture: str, columns: dict[str, NDArray[Any]]) -> bytes:

@@ -76,6 +76,47 @@ def test_files_folders_and_patterns_come_in_order_and_once(no_figure):
     assert report.skipped == ["in/notes.docx"]
 
 
+def test_notes_and_logs_in_a_folder_are_skipped_but_bad_text_captures_fail(no_figure):
+    save_frames("in/a.npy", [10, 20])
+    Path("in/notes.txt").write_text("Moved the horn to 20 degrees.\n")
+    Path("in/log.csv").write_text("time,temperature\n1,20.5\n2,20.7\n")
+    shutil.copy(run("in/a.npy", "first").results, "in/rows.csv")
+    report = run()
+    assert report.ok
+    assert sorted(report.skipped) == ["in/log.csv", "in/notes.txt", "in/rows.csv"]
+    assert [row["status"] for row in read_rows(Path("out/inputs.csv"))] == ["done", "skipped", "skipped"]
+    assert not run(["in/a.npy", "in/log.csv"]).ok  # it was asked for by name
+
+    np.savetxt("in/too-few.tsv", line_response(5, 10))
+    np.savetxt("in/good.csv", line_response(8, 10))
+    Path("in/cut.csv").write_text("")
+    assert [one.capture for one in run().inputs if one.cause] == ["in/cut.csv", "in/log.csv", "in/too-few.tsv"]
+
+
+def test_a_mistyped_or_absent_input_costs_no_results(no_figure):
+    save_frames("in/a.npy", [10, 20])
+    save_frames("b.npy", [10])
+    names = ["in/a.npy", "b.npy"]
+    rows = run(names).results.read_bytes()
+    with pytest.raises(ds.InputError, match="no typo"):
+        run("typo")
+    assert Path("out/results.csv").read_bytes() == rows
+    Path("in").rename("unmounted")
+    assert not run(names).ok
+    Path("unmounted").rename("in")
+    assert run(names).resumed_frames == 3
+
+
+def test_a_radars_logs_are_not_read_as_samples(no_figure):
+    from doa_sbl.sources.radar import simulate_capture
+
+    Path("in").mkdir()
+    settings = simulate_capture("in/adc.bin", ds.Settings(), 10, 0, 4, 1, 30, seed=0)
+    Path("in/adc_LogFile.csv").write_text("packet,received\n" * 100_000)
+    report = ds.batch("in", "out", settings)
+    assert (captures_of(report), report.skipped) == (["in/adc.bin"], ["in/adc_LogFile.csv"])
+
+
 @pytest.mark.parametrize("out", ["in", "in/out"])
 @pytest.mark.parametrize("captures", ["in", "in/**/*"])
 def test_side_files_are_not_inputs(no_figure, out, captures):

@@ -51,8 +51,9 @@ def is_output(path: Path) -> bool:
     return path.name in OUTPUTS and (path.parent / RECORD).is_file()
 
 
-def _has_rows(path: Path) -> bool:
-    if not path.is_file():
+def has_rows(folder: Path) -> bool:
+    """Whether the folder's results hold any source."""
+    if not (path := folder / RESULTS).is_file():
         return False
     with path.open("rb") as file:
         return bool(file.readline() and file.read(1))
@@ -64,7 +65,7 @@ def _record(folder: Path, store: PartStore, settings: Settings, spectra: bool) -
         if taken := [name for name in (*OUTPUTS, _PARTS) if (folder / name).exists()]:
             raise InputError(f"{folder} holds {taken[0]}, which a run would overwrite. Give a new folder.")
     elif changes := differences(load_record(folder / RECORD), record):
-        if store.has_results() or _has_rows(folder / RESULTS):
+        if store.has_results() or has_rows(folder):
             raise InputError(
                 f"{folder} holds results from other settings: {'; '.join(changes)}. "
                 "Give another folder, or delete this one to start anew."

@@ -26,6 +26,7 @@ class Part(msgspec.Struct):
     spectra: bytes = b""  # float64 (frames, N), deflated
     error: str = ""  # why it stopped early; such a part is tried again by the next run
     blames_settings: bool = False
+    lacks_samples: bool = False  # a stray text file in which no complex values were found
 
     @property
     def later_starts(self) -> range:

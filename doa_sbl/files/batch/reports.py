@@ -11,15 +11,16 @@ FAILURES_HEADER = header(["frame", "cause"])
 _INPUTS_HEADER = header(["status", "frames", "empty", "failed", "sources", "cause", "notes", "spectra"])
 
 
-def save_inputs(reports: Iterable[InputReport], path: Path) -> None:
-    """One line an input."""
+def save_inputs(reports: Iterable[InputReport], skipped: set[str], path: Path) -> None:
+    """One line an input. Those named in `skipped` proved to be no captures."""
     with replacing(path) as file:
         file.write(_INPUTS_HEADER)
         for report in reports:
             tally = report.tally
             texts = map(message_text, [report.cause, " ".join(tally.notes), report.spectra])
             counts = [tally.frames, tally.empty, tally.failed, tally.sources]
-            file.write(line([path_text(report.capture), report.status, *counts, *texts]))
+            status = "skipped" if report.capture in skipped else report.status
+            file.write(line([path_text(report.capture), status, *counts, *texts]))
 
 
 def failure_rows(capture: str, causes: dict[int, str]) -> bytes:

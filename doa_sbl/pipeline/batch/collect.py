@@ -22,8 +22,11 @@ from doa_sbl.pipeline.batch.task import GRID_CHANGES
 from doa_sbl.pipeline.track import POINT_COLUMNS, Track
 
 
-def collect(inputs: list[Input], store: PartStore, folder: Path) -> list[InputReport]:
-    """Write the folder's outputs. results.csv comes last, so that a folder which has it has the others too."""
+def collect(inputs: list[Input], store: PartStore, folder: Path) -> tuple[list[InputReport], list[str]]:
+    """Write the folder's outputs, and return the captures' reports and the inputs that proved to be none.
+
+    results.csv comes last, so that a folder which has it has the others too.
+    """
     track = Track()
     with replacing(folder / layout.RESULTS) as file:
         table = results_csv.Writer(file)
@@ -31,12 +34,13 @@ def collect(inputs: list[Input], store: PartStore, folder: Path) -> list[InputRe
             failures.write(FAILURES_HEADER)
             reports = [_collect_one(capture, store, folder, table, failures, track) for capture in inputs]
         table.finish()
-        save_inputs(reports, folder / layout.INPUTS)
+        notes = _notes_and_logs(inputs, reports, store)
+        save_inputs(reports, set(notes), folder / layout.INPUTS)
         with ThreadPoolExecutor(1) as drawing:
             figure = drawing.submit(track.save, folder / layout.FIGURE)
             os.fsync(file.fileno())  # the figure is drawn while the disk takes the rows
             figure.result()
-    return reports
+    return [report for report in reports if report.capture not in notes], notes
 
 
 def parts_of(capture: Input, store: PartStore) -> Iterator[Part]:
@@ -51,6 +55,13 @@ def parts_of(capture: Input, store: PartStore) -> Iterator[Part]:
     first = load(0)
     yield first
     yield from map(load, first.later_starts)
+
+
+def _notes_and_logs(inputs: list[Input], reports: list[InputReport], store: PartStore) -> list[str]:
+    """Stray text without samples, among captures of other kinds. Among its own kind it may be a damaged capture."""
+    kinds = {Path(report.capture).suffix.lower() for report in reports if report.tally.frames}
+    strays = [one for one in inputs if one.is_stray_text and kinds and Path(one.name).suffix.lower() not in kinds]
+    return [one.name for one in strays if next(parts_of(one, store)).lacks_samples]
 
 
 def _collect_one(

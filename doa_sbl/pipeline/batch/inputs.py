@@ -8,12 +8,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from doa_sbl.files import results_csv
 from doa_sbl.files.batch.folder import RECORD, is_output
 from doa_sbl.files.batch.parts import part_key
 from doa_sbl.files.captures import CAPTURE_SUFFIXES, capture_files
 from doa_sbl.files.provenance import file_state, named_files
 from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.settings import Settings
+
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt")  # of notes and logs as well as of captures
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,12 @@ class Input:
     path: str  # from the root, for workers in other folders
     key: str  # changes with any of the capture's files
     size: int  # of those, in bytes; at least 1
+    exists: bool = True
+    is_stray_text: bool = False  # a text file that was found in a folder, and so may be no capture
 
 
 def find_inputs(names: list[str], settings: Settings) -> tuple[list[Input], list[str]]:
-    """The captures in order, each once, and the files in folders that were skipped for their endings.
+    """The captures in order, each once, and the files in folders that are known to be none.
 
     A name that matches nothing stays in the list, so that it is reported as failed.
     """
@@ -33,32 +38,50 @@ def find_inputs(names: list[str], settings: Settings) -> tuple[list[Input], list
         raise InputError(f"{urls[0]} is a live stream, which has no end. Use doa-sbl estimate for it.")
     skipped: list[str] = []
     found: dict[str, str] = {}
+    named: set[str] = set()
     for name in names:
-        for match in _expand(name, skipped):
-            found.setdefault(os.path.realpath(match), match)
+        for match, is_named in _expand(name, skipped):
+            if not is_named and _is_never_capture(match, settings):
+                skipped.append(match)  # it could pass for samples, and give false directions
+                continue
+            found.setdefault(place := os.path.realpath(match), match)
+            named.update([place] * is_named)
     files = {place: _files_of(name, settings) for place, name in found.items()}
     # A file that belongs to a larger capture, or to the settings, is not a capture itself.
     side_files = {os.path.realpath(path) for path in named_files(settings).values()}
     for place in sorted(found, key=lambda place: (-len(files[place]), place.endswith(".sigmf-data"))):
         if place not in side_files:
             side_files |= {os.path.realpath(path) for path in files[place] if str(path) != found[place]} - {place}
-    inputs = [_input(name, files[place]) for place, name in found.items() if place not in side_files]
+    inputs = [_input(name, files[place], place in named) for place, name in found.items() if place not in side_files]
     if not inputs:
         raise InputError(f"No captures were found. In a folder, their names end in {' '.join(CAPTURE_SUFFIXES)}.")
     known = side_files | set(found)
     return inputs, [name for name in skipped if os.path.realpath(name) not in known]
 
 
-def _expand(name: str, skipped: list[str]) -> Iterator[str]:
+def _is_text(name: str) -> bool:
+    return name.lower().endswith(_TEXT_SUFFIXES)
+
+
+def _is_never_capture(name: str, settings: Settings) -> bool:
+    """The logs beside a radar's captures, and this program's own rows."""
+    return _is_text(name) and bool(settings.radar_config or (Path(name).is_file() and results_csv.holds_results(name)))
+
+
+def _expand(name: str, skipped: list[str]) -> Iterator[tuple[str, bool]]:
+    """Each file, and whether the name or pattern itself gave it rather than a folder."""
     if Path(name).is_file():
         if not is_output(Path(name)):
-            yield name
+            yield name, True
         return
     matches = [name] if Path(name).exists() else sorted(glob.glob(name, recursive=True), key=_natural)  # noqa: PTH207
     for match in matches or [name]:
         if any(map(is_output, (Path(match), Path(match).parent))):
             continue
-        yield from _walk(match, skipped) if match and Path(match).is_dir() else [match]
+        if match and Path(match).is_dir():
+            yield from ((path, False) for path in _walk(match, skipped))
+        else:
+            yield match, True
 
 
 def _walk(folder: str, skipped: list[str]) -> Iterator[str]:
@@ -95,6 +118,7 @@ def _files_of(name: str, settings: Settings) -> list[Path]:
     return [Path(name)]
 
 
-def _input(name: str, files: list[Path]) -> Input:
+def _input(name: str, files: list[Path], is_named: bool) -> Input:
     path, states = str(Path(name).absolute()), [file_state(file) for file in files]
-    return Input(name, path, part_key(name, repr((path, states))), max(sum(state[0] for state in states), 1))
+    key, size = part_key(name, repr((path, states))), max(sum(state[0] for state in states), 1)
+    return Input(name, path, key, size, any(len(state) > 1 for state in states), _is_text(name) and not is_named)

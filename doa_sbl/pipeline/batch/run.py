@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from doa_sbl.files.batch.folder import RESULTS, claim
+from doa_sbl.files.batch.folder import RESULTS, claim, has_rows
 from doa_sbl.files.batch.parts import PartStore
 from doa_sbl.files.provenance import named_files
 from doa_sbl.model.batch import BatchReport
@@ -53,17 +53,19 @@ def batch(
     # A cluster's workers have their own working folders.
     full_paths: dict[str, Any] = {name: str(path.absolute()) for name, path in named_files(settings).items()}
     portable, folder = dataclasses.replace(settings, **full_paths), Path(out)
+    if not any(capture.exists for capture in inputs) and has_rows(folder):
+        raise InputError(f"There is no {inputs[0].name}, nor any other input. {folder} is as it was. Check the names.")
     with open_workers(workers, scheduler) as pool, claim(folder, settings, spectra) as store:
         try:
-            store.drop_outdated([capture.key for capture in inputs])
+            store.drop_outdated([capture.key for capture in inputs if capture.exists])  # a disk may come back
             schedule = Schedule([Task(capture, portable, spectra) for capture in inputs], store)
             schedule.run(pool, progress or (lambda _: None))
             _refuse_useless_settings(inputs, store)
-            reports = collect(inputs, store, folder)
+            reports, notes = collect(inputs, store, folder)
         except OSError as error:
             advice = f"What was finished is kept in {folder}. Put that right, and run the same again to resume."
             raise OSError(*error.args[:-1], f"{error.strerror or error}. {advice}") from error
-    return BatchReport(folder / RESULTS, reports, schedule.resumed_frames, skipped)
+    return BatchReport(folder / RESULTS, reports, schedule.resumed_frames, notes + skipped)
 
 
 def _with_overrides(settings: Settings, overrides: dict[str, Any]) -> Settings:

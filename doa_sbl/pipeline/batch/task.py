@@ -10,7 +10,8 @@ import numpy as np
 
 from doa_sbl.files import results_csv
 from doa_sbl.files.batch.parts import Part
-from doa_sbl.model.errors import CaptureError, InputError
+from doa_sbl.files.captures import read_capture
+from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Results
 from doa_sbl.model.settings import Settings
@@ -60,6 +61,8 @@ def run_task(task: Task) -> Part:
     except Exception as error:
         part.error = describe(error)
         part.blames_settings = isinstance(error, InputError) and not isinstance(error, CaptureError)
+        if task.capture.is_stray_text and not part.total and not isinstance(error, OpenQuestionError):
+            part.lacks_samples = isinstance(error, CaptureError) and not _holds_complex_values(task)
     part.rows = b"".join(rows)
     if points:
         every = np.concatenate(points)
@@ -103,6 +106,15 @@ def _borrow(task: Task) -> Iterator[Source]:
     source.notes[:] = opening_notes  # a part must not depend on which parts its worker did before
     with _idle_lock:
         _idle.append((identity, source))
+
+
+def _holds_complex_values(task: Task) -> bool:
+    try:
+        contents = read_capture(task.capture.path, task.settings)
+    except InputError:
+        return False
+    contents.close()
+    return any(segment.samples.dtype.kind == "c" for segment in contents.segments)
 
 
 def _blocks(source: Source, task: Task, part: Part) -> Iterator[Block]:
