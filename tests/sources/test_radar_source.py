@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from radar_mixer import CONFIG, line_of_eight, mix, small_chirp, two_lane_words
 
+from doa_sbl.files.array_files import save_array
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.process import process
@@ -138,3 +139,17 @@ def test_a_reflector_gives_the_channels_own_gains(tmp_path, settings):
     np.testing.assert_allclose(snapshots / snapshots[0], np.tile(gains.conj()[:, None], 16), atol=0.06)
     with pytest.raises(CaptureError, match=r"near 3 m. The strongest are at 1\.95, 4\.00"):
         reflector_snapshots(block, settings, 3)
+
+
+def test_what_moves_at_a_reflectors_range_is_left_out(tmp_path, settings):
+    cube = mix(CHIRP, *line_of_eight(CHIRP), [(4, 0, 0, 0, 100), (4, 5.4 * CHIRP.velocity_step, 30, 0, 100)], noise=5)
+    two_lane_words(cube).tofile(tmp_path / "a.bin")
+    snapshots = reflector_snapshots(first_block(tmp_path / "a.bin", settings), settings, 4)
+    np.testing.assert_allclose(snapshots / snapshots[0], 1, atol=0.06)
+
+
+@pytest.mark.parametrize("board", ["awr1642boost", "iwr6843isk"])
+def test_a_simulated_board_keeps_its_chirp_when_it_is_saved_as_a_file(tmp_path, board):
+    before = RadarSimulator(Settings(array=board))
+    save_array(before.array, tmp_path / "board.json")
+    assert RadarSimulator(Settings(array=str(tmp_path / "board.json"))).chirp == before.chirp

@@ -11,6 +11,8 @@ from doa_sbl.sources.radar.spectrum import Spectrum, window
 
 _SLACK_M = 0.15  # a tape measure's error, and a range bias that nobody has measured yet
 _SLACK_BINS = 2
+_MOVING = 3.0  # times the median power over Doppler
+_LEAST_LOOPS = 8  # with fewer, no median tells noise from motion
 
 
 def reflector_snapshots(block: Block, settings: Settings, range_m: float) -> NDArray[np.complex128]:
@@ -36,5 +38,16 @@ def reflector_snapshots(block: Block, settings: Settings, range_m: float) -> NDA
         raise CaptureError(f"No still reflector stands out near {range_m:g} m.{others} Check its range.")
     peak = near[spectrum.power[0, near].argmax()]
     analysis = window(chirp.samples) * np.exp(-2j * np.pi * peak * np.arange(chirp.samples) / chirp.samples)
-    loops = (block.data @ analysis.astype(np.complex64)).reshape(-1, chirp.channels)
+    loops = _without_motion(block.data @ analysis.astype(np.complex64)).reshape(-1, chirp.channels)
     return loops.T[chirp.channel_order].conj().astype(complex)
+
+
+def _without_motion(loops: NDArray[np.complex64]) -> NDArray[np.complex64]:
+    """(F, loops, channels) what stands still, and the noise, but not a person or a fan at the same range."""
+    if loops.shape[1] < _LEAST_LOOPS:
+        return loops
+    taper = window(loops.shape[1])[:, None]
+    still = np.sum(taper * loops, axis=1, keepdims=True) / taper.sum()
+    rest = np.fft.fft(taper * (loops - still), axis=1) / np.sqrt(np.mean(taper**2))
+    power = np.sum(np.abs(rest) ** 2, axis=2, keepdims=True)
+    return still + np.fft.ifft(rest * (power <= _MOVING * np.median(power, axis=1, keepdims=True)), axis=1)

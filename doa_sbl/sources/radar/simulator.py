@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from arrays.boards import BOARDS
 from arrays.sensor_array import SensorArray
 from arrays.view import field_of_view
 from doa_sbl.files.atomic import replacing
@@ -17,6 +18,7 @@ from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
+from doa_sbl.sources.geometry import resolve_array
 from doa_sbl.sources.radar.capture import adc_format
 from doa_sbl.sources.radar.mounting import mount, mount_given
 from doa_sbl.sources.radar.scene import draw_frame, target_table
@@ -155,15 +157,22 @@ class RadarSimulator(Simulator):
 
 def _with_defaults(settings: Settings) -> tuple[Settings, RadarConfig]:
     settings = replace(settings, array=settings.array or DEFAULT_BOARD)
-    return settings, load_config(settings.radar_config) if settings.radar_config else parse_config(_example(settings))
+    config = load_config(settings.radar_config) if settings.radar_config else parse_config(simulated_config(settings))
+    return settings, config
 
 
-def _example(settings: Settings) -> str:
-    return example_config(str(settings.array).strip().lower())
+def simulated_config(settings: Settings) -> str:
+    """The .cfg that a simulation takes for want of one. An array file gets that of a board like it."""
+    board = (settings.array or DEFAULT_BOARD).strip().lower()
+    if board not in BOARDS:
+        array = resolve_array(replace(settings, leave_out=(), distance=None))
+        is_60_ghz = 50e9 < (array.carrier or 0) < 70e9
+        board = "awr1642boost" if len(array) == 8 else "iwr6843isk" if is_60_ghz else DEFAULT_BOARD
+    return example_config(board)
 
 
 def _write_config(path: Path, settings: Settings) -> Path:
-    content = _example(settings).encode()
+    content = simulated_config(settings).encode()
     if path.is_file() and not path.read_bytes().startswith(content.partition(b";")[0]):
         raise InputError(f"{path} would be overwritten. Pass it as --radar-config, or give the capture another name.")
     with replacing(path) as file:
