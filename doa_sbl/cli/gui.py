@@ -1,5 +1,6 @@
 """`doa-sbl gui`."""
 
+import os
 import sys
 
 import click
@@ -38,9 +39,10 @@ def command(capture: str | None, settings: Settings, duration: float | None, scr
 
     if screenshot and duration is None:
         duration = _SCREENSHOT_SECONDS
-    counts, errors = run(capture, settings, duration, screenshot)
+    counts, errors, is_stuck = run(capture, settings, duration, screenshot)
     for text in errors:
         click.echo(f"Error: {text}", err=True)
     if duration is not None:
         click.echo(counts)
-        sys.exit(bool(errors or counts.failed))
+    code = int(bool(errors or (duration is not None and counts.failed)))
+    (os._exit if is_stuck else sys.exit)(code)

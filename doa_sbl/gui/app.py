@@ -19,11 +19,13 @@ _NO_DISPLAY = (
     "above, install it; on Debian and Ubuntu that is usually libxcb-cursor0. With no screen at all, set "
     "QT_QPA_PLATFORM=offscreen and add --screenshot FILE.png, or use doa-sbl estimate."
 )
+_CLOSING_SECONDS = 0.4  # a compilation cannot be interrupted, and is not waited for
 
 
 class Outcome(NamedTuple):
     counts: Counts
     errors: list[str]  # those of a timed run, which nobody may have watched
+    is_stuck: bool  # a thread is still running, and a normal exit would wait for it
 
 
 def start_qt() -> QApplication:
@@ -46,7 +48,7 @@ def start_qt() -> QApplication:
 
 def run(capture: str | None, settings: Settings, duration: float | None, screenshot: str | None) -> Outcome:
     """Show the window. `duration` in seconds counts from when the capture has opened and the solver is compiled."""
-    app, session = start_qt(), Session()
+    app, session = start_qt(), Session(patience=_CLOSING_SECONDS)
     window = Window(session, QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "doa-sbl", "window"))
     notices: list[Notice] = []
 
@@ -77,4 +79,4 @@ def run(capture: str | None, settings: Settings, duration: float | None, screens
     app.exec()
     session.close()
     errors = [notice.text for notice in (*notices, *session.notices) if notice.error]
-    return Outcome(session.counts, list(dict.fromkeys(errors)))
+    return Outcome(session.counts, list(dict.fromkeys(errors)), session.is_stuck)

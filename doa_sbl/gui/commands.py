@@ -14,7 +14,7 @@ from doa_sbl.files.settings_file import load_settings, save_settings
 from doa_sbl.gui.panels.dialogs import CalibrationDialog, OpenDialog, UrlDialog
 from doa_sbl.gui.running.calibrating import Reference, calibrate_now
 from doa_sbl.gui.running.job import Job
-from doa_sbl.gui.running.recorder import FORMATS
+from doa_sbl.gui.running.recorder import FORMATS, RADAR_FORMATS
 from doa_sbl.gui.running.session import Notice, Session
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import Settings
@@ -48,16 +48,19 @@ class Commands:
         self._session.open(capture, replace(settings, **changes))
 
     def take_files(self, paths: list[str]) -> None:
-        """Dropped files: a capture, a radar's .cfg with or without its capture, or saved settings."""
-        configs = [path for path in paths if path.lower().endswith(".cfg")]
-        others = [path for path in paths if path not in configs]
-        changes = {"radar_config": configs[0]} if configs else {}
-        if not others:
-            self._session.change(**changes)
-        elif others[0].lower().endswith(".json"):
-            self._load_settings(others[0])
+        """Dropped files: a capture, a radar's .cfg, saved settings, or any of these together."""
+        configs, saved = ([path for path in paths if path.lower().endswith(end)] for end in (".cfg", ".json"))
+        captures = [path for path in paths if path not in configs + saved]
+        saved.sort(key=lambda path: not path.endswith("settings.json"))  # a recording's array lies beside them
+        changes: dict[str, Any] = {"radar_config": configs[0]} if configs else {}
+        if saved and captures:
+            self._session.request(lambda: self._session.open(captures[0], replace(load_settings(saved[0]), **changes)))
+        elif saved:
+            self._load_settings(saved[0])
+        elif captures:
+            self.open(captures[0], **changes)
         else:
-            self.open(others[0], **changes)
+            self._session.change(**changes)
 
     def choose_capture(self) -> None:
         if path := self._ask_to_open("Open a recording", "All files (*)"):
@@ -101,11 +104,12 @@ class Commands:
                 self._session.notices.append(Notice(str(error), error))
 
     def toggle_recording(self) -> None:
-        recorder = self._session.recorder
+        recorder, job = self._session.recorder, self._session.job
         if recorder.path:
-            self._session.request(recorder.stop)
+            self._session.save(recorder.stop)
         else:
-            self._save_with(lambda path: recorder.start(path, self._job), "Record to", "recording.sigmf-meta", FORMATS)
+            ending, kinds = (".npy", RADAR_FORMATS) if job and job.is_radar else (".sigmf-meta", FORMATS)
+            self._save_with(lambda path: recorder.start(path, self._job), "Record to", "recording" + ending, kinds)
 
     def calibrate(self) -> None:
         def start(reference: Reference) -> None:
@@ -120,7 +124,7 @@ class Commands:
     def calibrate_again(self) -> None:
         """With the same source and file as before, for a receiver whose phases change at every start."""
         if reference := self._reference:
-            self._session.request(lambda: calibrate_now(self._session, self._job, reference))
+            self._session.save(lambda: calibrate_now(self._session, self._job, reference))
         else:
             self.calibrate()
 
@@ -147,7 +151,7 @@ class Commands:
             return save(path)
 
         if path := self._ask_to_save(title, name, kinds):
-            self._session.request(run)
+            self._session.save(run)
 
     def _ask_to_open(self, title: str, kinds: str) -> str:
         return self._remember(QFileDialog.getOpenFileName(self._window, title, str(self._folder), kinds)[0])

@@ -137,7 +137,7 @@ class Window(QMainWindow):
         for name, value in (kept | {"plots": self.plots.saveState(), "dark": self.menu["Dark"].isChecked()}).items():
             self._memory.setValue(name, value)
         self._memory.sync()
-        self.hide()  # a compilation cannot be interrupted, and the user need not watch it end
+        self.hide()  # the user need not watch the files being completed
         self.session.close()
 
     def _arrange(self) -> None:

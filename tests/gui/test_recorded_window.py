@@ -147,6 +147,15 @@ def test_a_recording_replays_to_the_same_results(open_window, choose, tmp_path, 
     record_and_replay(open_window(method="sure-z", snapshots=16, leave_out=(2,)), choose, tmp_path / name)
 
 
+@pytest.mark.parametrize("board", ["awr1642boost", "iwr6843isk-ods"])
+def test_radar_frames_are_recorded_and_replay_when_dropped_with_their_settings(open_window, choose, tmp_path, board):
+    window = open_window(array=board)
+    record_and_replay(window, choose, tmp_path / "take.npy")
+    drop(window, tmp_path / "take.settings.json", tmp_path / "take.npy")
+    until(lambda: window.session.job.capture == str(tmp_path / "take.npy") and window.session.picture)
+    assert np.isclose(window.session.picture.rows["range_m"], 12, atol=0.1).sum() == 2
+
+
 def test_dead_clipping_and_failed_frames_are_shown(open_window, tmp_path):
     frames = line_frames([10] * 3, snapshots=512, noise=0.3)
     frames[:, 2] = 0
@@ -234,5 +243,9 @@ def test_a_receiver_that_does_not_answer_is_named_and_does_not_hold_the_window(o
         silent.bind(("127.0.0.1", 0))  # bound but not listening, so that connections are refused
         window = open_window(f"kraken://127.0.0.1:{silent.getsockname()[1]}", array="uca:5:0.4")
         until(lambda: "Not connected (" in window.status.activity.text())
+        window.status.point("azimuth 3")
+        window.refresh()
+        assert "Not connected (" in window.status.activity.text()
+        assert window.status.theme.alarm in window.status.activity.styleSheet()
         window.close()
     assert not [thread for thread in threading.enumerate() if thread.name == "doa-sbl stream"]

@@ -3,24 +3,29 @@
 import queue
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from window_rig import COMPILING_SECONDS, until
+from window_rig import COMPILING_SECONDS, line_frames, until
 
 from arrays.layouts import ula
 from doa_sbl.gui.running import detections, live_feed, session
+from doa_sbl.gui.running.feed import Delivery
+from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.ledger import Ledger
+from doa_sbl.gui.running.picture import PictureMaker, Viewing
 from doa_sbl.gui.running.playback import Playback
+from doa_sbl.gui.running.waterfall import Waterfall
 from doa_sbl.model.errors import CaptureError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Results
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.process import process
-from doa_sbl.sources.simulator import Script, Stage
+from doa_sbl.sources.simulator import Script, Simulator, Stage
 from doa_sbl.sources.source import Source
 
 ARRAY = ula(4)
@@ -118,7 +123,7 @@ def test_only_the_latest_detections_are_kept_and_the_export_says_so(monkeypatch,
     log = detections.Detections("capture")
     for frame in range(10):
         log.add(numbered(frame, frame + 1), Results({"frame": np.full(2, frame), "azimuth_deg": np.ones(2)}, 1))
-    assert "no longer kept" in log.export(tmp_path / "rows.csv")
+    assert "14 older ones are no longer kept" in log.export(tmp_path / "rows.csv")
     frames = np.loadtxt(tmp_path / "rows.csv", delimiter=",", skiprows=1, usecols=1)
     assert frames.tolist() == [7, 7, 8, 8, 9, 9]
 
@@ -126,3 +131,27 @@ def test_only_the_latest_detections_are_kept_and_the_export_says_so(monkeypatch,
 def test_nothing_that_runs_needs_qt():
     code = "import sys, doa_sbl.gui.running.calibrating; sys.exit('PySide6' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
+
+
+def test_closing_waits_for_a_file_but_not_for_a_compilation():
+    compiling, compiled, saved = threading.Event(), threading.Event(), []
+    running = session.Session(solve=lambda *_: (compiling.set(), compiled.wait(60)), patience=0)
+    running.save(lambda: (time.sleep(0.1), saved.append(True))[1])
+    running.open(None, Settings())
+    running.close()
+    assert saved
+    assert compiling.wait(30)
+    assert running.is_stuck
+    compiled.set()
+    until(lambda: not running.is_stuck)
+
+
+def test_a_picture_speaks_of_twins_only_if_its_own_frame_has_some():
+    frames = line_frames([90, 10], snapshots=4, noise=1e-4)
+    settings, block = Settings(array="ula:8", n_sources=1), Block(frames, ula(8, 0.6))
+    results = process(block, settings)
+    assert any("twin" in note for note in results.notes)
+    feed = Playback(Simulator(settings, Stage()), Ledger(), print)
+    job = Job(None, settings, feed, Ledger(), detections.Detections(""), Waterfall())
+    job.recent.add(delivery := Delivery(block, 0.0, 0.1))
+    assert not any("Ambiguous" in note for note in PictureMaker(process).make(job, delivery, results, Viewing()).notes)

@@ -39,9 +39,10 @@ class Detections:
         with self._lock:
             if not self._names:
                 raise InputError("There are no detections yet. Let the source run first.")
-            is_cut = self._count > MAX_ROWS
-            rows = self._ring[np.arange(max(self._count - MAX_ROWS, 0), self._count) % MAX_ROWS]
+            dropped = max(self._count - MAX_ROWS, 0)
+            rows = self._ring[np.arange(dropped, self._count) % MAX_ROWS]
         playing = np.cumsum(rows[:, -1])
+        dropped += int(np.sum(playing == 0))
         rows, playing = rows[playing > 0], playing[playing > 0]  # the oldest frame may be incomplete
         _, firsts = np.unique(rows[:, 0], return_index=True)
         rows = rows[np.isin(playing, playing[firsts])]
@@ -49,5 +50,5 @@ class Detections:
         columns = dict(zip(self._names, rows.T[:-1], strict=True))
         with replacing(path) as file:
             file.write(results_csv.header(columns) + results_csv.rows(self._capture, columns))
-        cut = " Older ones are no longer kept; record the frames to keep everything." if is_cut else ""
+        cut = f" {dropped} older ones are no longer kept; record the frames to keep everything." if dropped else ""
         return f"Wrote {len(rows)} detections to {path}.{cut}"

@@ -46,3 +46,7 @@ class Job:
     detections: Detections
     waterfall: Waterfall
     recent: Recent = field(default_factory=Recent)
+
+    @property
+    def is_radar(self) -> bool:
+        return getattr(self.feed.source, "chirp", None) is not None

@@ -88,6 +88,10 @@ class PictureMaker:
             estimate = estimate.cell(*radar.cell)
         has_twins = radar is not None or any(note.startswith(AMBIGUOUS) for note in notes)
         spectrum, compared = Spectrum.of(estimate, job.settings.method, has_twins=has_twins), None
+        if block.kind in ("snapshots", "covariance") and not any(
+            map(len, spectrum.twins)
+        ):  # the notes are of every frame in the block
+            notes = [note for note in notes if not note.startswith(AMBIGUOUS)]
         if viewing.compare:
             try:
                 other = self._solve(block.part(index, index + 1), replace(job.settings, method=viewing.compare), 1)

@@ -15,8 +15,10 @@ from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
 from doa_sbl.model.settings.capture import CaptureSettings
+from doa_sbl.sources import radar
 
 FORMATS = "SigMF (*.sigmf-meta);;SigMF archive (*.sigmf);;NumPy (*.npy)"
+RADAR_FORMATS = "NumPy (*.npy)"
 
 
 class Recorder:
@@ -26,6 +28,7 @@ class Recorder:
         self.path: str | None = None
         self.frames = 0
         self._on_error, self._lock = on_error, threading.Lock()
+        self._finishing = threading.Lock()
         self._writer: CaptureWriter | None = None
         self._settings = Settings()
         self._last: Block | None = None
@@ -33,8 +36,12 @@ class Recorder:
     def start(self, path: str, job: Job) -> None:
         with self._lock:
             if self._writer is None:
-                self._writer = capture_writer(path, settings=job.settings)
-                self.path, self.frames, self._settings, self._last = path, 0, job.settings, None
+                if job.is_radar:
+                    self._writer = cubes = radar.CubeWriter(Path(path), job.settings)
+                    self._settings = cubes.replay
+                else:
+                    self._writer, self._settings = capture_writer(path, settings=job.settings), job.settings
+                self.path, self.frames, self._last = path, 0, None
 
     def write(self, block: Block) -> None:
         """From any thread. A failure ends the recording, keeps what was written, and lets the source run on."""
@@ -51,7 +58,11 @@ class Recorder:
             self._on_error(InputError(f"The recording stopped: {error} {outcome}"))
 
     def stop(self) -> str | None:
-        """Complete the file, save the settings that replay it, and say so."""
+        """Complete the file, save the settings that replay it, and say so. It waits for any other thread that does."""
+        with self._finishing:
+            return self._finish()
+
+    def _finish(self) -> str | None:
         with self._lock:
             writer, path, last = self._writer, self.path, self._last
             self._writer = self.path = self._last = None
@@ -67,6 +78,8 @@ class Recorder:
 
 def _for_replay(settings: Settings, block: Block, path: Path) -> Settings:
     """The frames are filtered and cut already. A .npy file holds nothing else, so the settings must."""
+    if block.kind == "radar":
+        return settings
     settings = replace(settings, **dataclasses.asdict(CaptureSettings(dc="keep")))
     if settings.array and block.array.unit:
         settings = replace(settings, frequency=block.array.frequency)  # a channel's offset has moved it

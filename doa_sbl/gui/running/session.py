@@ -2,10 +2,11 @@
 
 import dataclasses
 import functools
+import threading
 import traceback
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,9 +48,15 @@ class Notice(NamedTuple):
 
 
 class Session:
-    """Requests return at once and are carried out in order. Their outcome appears in `job` and `notices`."""
+    """Requests return at once and are carried out in order. Their outcome appears in `job` and `notices`.
 
-    def __init__(self, stage: Stage | None = None, solve: Solve = process) -> None:
+    `patience` is how many seconds `close` waits for threads that write nothing, by default as long as they take.
+    """
+
+    def __init__(self, stage: Stage | None = None, solve: Solve = process, patience: float | None = None) -> None:
+        self._patience = patience
+        self._ending = threading.Thread(target=self._end_threads, name="doa-sbl closing", daemon=True)
+        self._last_save: list[Future[None]] = []
         self.stage = stage or Stage()
         self._radar_stage: Stage | None = None
         self.notices: deque[Notice] = deque(maxlen=20)
@@ -90,11 +97,20 @@ class Session:
         """What is going on, in a few words."""
         if self.is_busy:
             return "Working… (the first run compiles)"
-        if self.recorder.path:
-            return f"Recording: {self.recorder.frames} frames"
         if self.job is None:
             return "Open a recording, connect or simulate."
-        return getattr(self.job.feed.source, "state", "")
+        recording = f"Recording: {self.recorder.frames} frames. " if self.recorder.path else ""
+        return recording + self.stream_state
+
+    @property
+    def stream_state(self) -> str:
+        """The state of the connection, or "" for a source that has none."""
+        return getattr(self.job.feed.source, "state", "") if self.job else ""
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether `close` gave up on a thread, as it does on one that compiles."""
+        return self._ending.is_alive()
 
     def open(self, capture: str | None, settings: Settings) -> None:
         """Start on a file, a URL, or for None the simulator."""
@@ -132,6 +148,11 @@ class Session:
         if not self._is_closed:
             self._last_request = self._requests.submit(run)
 
+    def save(self, work: Callable[[], str | None]) -> None:
+        """A request that writes a file, so that `close` always waits for it."""
+        self.request(work)
+        self._last_save = [self._last_request] if self._last_request else []
+
     def apply(self, settings: Settings, *, reopen: bool = False) -> None:
         """Within a request: switch to these settings, or raise and leave all as it is."""
         if (job := self.job) is None:
@@ -148,17 +169,24 @@ class Session:
                 job.feed.step(0)
 
     def close(self) -> None:
-        """Finish the requests and any recording, and end every thread."""
+        """Finish the files that are being written, and end every thread."""
+        if self._is_closed:
+            return
         self._is_closed = True
-        self._requests.shutdown()
-        if self.job:
-            self.job.feed.close()
-        self.runner.stop()
+        wait(self._last_save)
+        self._ending.start()
+        self._ending.join(self._patience)
         try:
             if message := self.recorder.stop():
                 self.notices.append(Notice(message))
         except Exception as error:
             self._report(error)
+
+    def _end_threads(self) -> None:
+        self._requests.shutdown()
+        if self.job:
+            self.job.feed.close()
+        self.runner.stop()
 
     def _start(self, capture: str | None, settings: Settings, *, is_new: bool) -> None:
         source = self._simulate(settings) if capture is None else open_source(capture, settings)

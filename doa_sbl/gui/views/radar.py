@@ -47,11 +47,11 @@ class RangeDopplerPlot(_RadarPlot):
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         self.draw_image(painter, radar.image, edges(radar.ranges), edges(radar.velocities)[::-1])
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self.draw_legend(painter, [("□ cell shown below (click one)", self.theme.text)])  # first: it must hide no point
         draw_dots(painter, *self.marks(), self.theme.source, 5, is_hollow=True)
         x, y = map(float, self.pixels(*radar.cell))
         painter.setPen(pen(self.theme.text, 1.5))
         painter.drawRect(QRectF(x - 9, y - 9, 18, 18))
-        self.draw_legend(painter, [("□ cell shown below (click one)", self.theme.text)])
 
     def pick_between(self, event: QMouseEvent) -> None:
         self.picked.emit(self.under(event))
