@@ -220,3 +220,14 @@ def test_a_real_frame(shared, method):
         found = picture.cell(along * chirp.range_step, across * chirp.velocity_step)
         assert found.azimuth == pytest.approx([expected], abs=0.3)
     assert np.abs(picture.points["velocity_mps"]).max() < chirp.max_velocity
+
+
+@pytest.mark.parametrize(("name", "seed"), [("awr1843boost", 110), ("awr1843boost", 189), ("awr1642boost", 180)])
+def test_gain_errors_leave_no_point_beyond_a_cells_dynamic_range(name, seed):
+    from doa_sbl.files.ti_config import parse_config
+    from doa_sbl.sources.radar.simulator import example_config, simulate_radar
+
+    chirp, uniform = parse_config(example_config(name)).chirp, np.random.default_rng(seed).uniform
+    scene = np.linspace(1.5, 23, 30) + uniform(-0.1, 0.1, 30), uniform(-3, 3, 30), uniform(-55, 55, 30)
+    cube = simulate_radar(name, chirp, *scene, snr_db=uniform(20, 60, 30), gain_error=0.1, seed=seed)
+    assert len(estimate_radar(cube, name, chirp)) == 30

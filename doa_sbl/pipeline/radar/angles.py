@@ -12,7 +12,7 @@ from doa_sbl.estimation.task import Task
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.narrowband import estimator_options
-from doa_sbl.pipeline.radar.cells import AZIMUTH, ROW, Cells
+from doa_sbl.pipeline.radar.cells import AZIMUTH, POWER, ROW, Cells
 from doa_sbl.pipeline.radar.focus import Focus
 from doa_sbl.sources.radar.spectrum import Indices, Reals
 
@@ -38,7 +38,7 @@ class AngleFinder:
             whole.azimuth[:2] + whole.elevation[:2] != self.window.azimuth[:2] + self.window.elevation[:2]
         )
         positions = focus.array.positions[focus.array.in_use]
-        self._size = len(positions)
+        self._size, self._weakest = len(positions), 10 ** (-settings.cell_dynamic_range / 10)
         self._in_range_bins = (positions - positions.mean(axis=0)) * chirp.wavelength / (2 * chirp.range_step)
         self._freedom_each = 1 + (whole.azimuth.is_free + whole.elevation.is_free) / 2  # that a target takes away
         # A target outside the window is fitted too, or it would be pushed inside.
@@ -99,6 +99,7 @@ class AngleFinder:
         is_open = ~self._is_explained(tries).reshape(-1, count).any(axis=0)
         self._count(tries, np.flatnonzero(np.tile(is_open, len(turns))), false_alarm, workers)
         self._fit(tries, np.flatnonzero(tries.counts > 1), workers, self._deciding)
+        self._drop_weak(tries, workers)
 
         # The negative log likelihood, at a noise level that is free but no lower than the floor.
         level = np.maximum(tries.misfit / self._size, 1)
@@ -109,6 +110,14 @@ class AngleFinder:
         cost[1:][tries.misfit.reshape(-1, count)[1:] > self._size + _CLEARLY + _POOR_FIT * energy] = np.inf
         wraps = cost.argmin(axis=0)
         return wraps, tries[wraps * count + np.arange(count)]
+
+    def _drop_weak(self, cells: Cells, workers: int | None) -> None:
+        """A target that was counted may come out too weak once it is placed. Then fit the others without it."""
+        power = np.nan_to_num(cells.rows[..., POWER])
+        is_strong = (power > 0) & (power >= power.max(axis=1, keepdims=True) * self._weakest)
+        counts = np.maximum(is_strong.sum(axis=1), 1)
+        fewer, cells.counts = np.flatnonzero(counts < cells.counts), counts
+        self._fit(cells, fewer, workers, self._deciding)
 
     def _count(self, cells: Cells, which: Indices, false_alarm: float, workers: int | None) -> None:
         """Count the targets. Where their directions call for a higher floor, count again at that."""
@@ -126,7 +135,7 @@ class AngleFinder:
         for group, found in self.focus.estimate(scaled, cells.bands[which], workers, **options):
             strongest = np.zeros(len(group))
             np.maximum.at(strongest, found.frame, found.power)
-            is_strong = found.power >= strongest[found.frame] * 10 ** (-self._settings.cell_dynamic_range / 10)
+            is_strong = found.power >= strongest[found.frame] * self._weakest
             cells.counts[which[group]] = np.maximum(np.bincount(found.frame[is_strong], minlength=len(group)), 1)
             share = self._taper(found.directions, cells.offsets[which[group]][found.frame])
             np.add.at(tapered, group[found.frame], found.power * share)
