@@ -14,7 +14,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.grids import regular_grid
 from doa_sbl.estimation.engine import EngineFinder
 from doa_sbl.estimation.finder import Finder, Found
 from doa_sbl.estimation.peaks import Peaks, Reals
@@ -42,6 +41,8 @@ class Reduced(NamedTuple):
 
 class CandidateFinder(Finder):
     """A method gives `propose`. Counting, powers, noise, standard errors and empty or broken frames are done here."""
+
+    chunk_frames = 4
 
     def __init__(self, task: Task, capacity: int | None = None) -> None:
         """`capacity` is the most sources that the method can place; one less than the elements by default."""
@@ -95,17 +96,6 @@ class CandidateFinder(Finder):
         )
         powers = None if reduced is None else self.powers(reduced, count)
         return None if reduced is None or powers is None else powers * reduced.unit**2
-
-    @cached_property
-    def covering_grid(self) -> Reals:
-        """(N + n, 2) the task's grid, then directions outside the window, for a model that must explain all data."""
-        whole = regular_grid(self.task.seen, self.task.whole)
-        return np.vstack([self.task.grid, whole[~self.task.window.contains(whole)]])
-
-    @cached_property
-    def covering_atoms(self) -> NDArray[np.complex128]:
-        """(M, N + n) the responses on `covering_grid`."""
-        return self.task.seen.steering(*self.covering_grid.T)
 
     @cached_property
     def _counter(self) -> EngineFinder:

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.grids import nearest_points
 from arrays.view import View
 from doa_sbl.estimation.finder import Finder, Found
 from doa_sbl.estimation.planning import MAX_SOURCES, co_array_capacity, make_plan
@@ -63,8 +62,9 @@ class EngineFinder(Finder):
             return None
         from doa_sbl.estimation.solve import solve
 
-        data = frame * math.sqrt(frame.shape[1] / snapshots)
-        return solve(self.task.dictionary, data, method=self.task.method, noise_variance=self.task.noise_variance).power
+        task, data = self.task, frame * math.sqrt(frame.shape[1] / snapshots)
+        solution = solve(task.covering_atoms, data, method=task.method, noise_variance=task.noise_variance)
+        return solution.power[: len(task.grid)]
 
     def _new_engine(self, size: int, columns: int, snapshots: int) -> Engine:
         if snapshots < size:
@@ -91,7 +91,7 @@ class EngineFinder(Finder):
             inside = window.contains(rows[:, _DIRECTION])
             summary[:, COUNT], rows = np.bincount(_frame_of_rows(summary)[inside], minlength=len(summary)), rows[inside]
         if not self.task.refine:
-            rows[:, _DIRECTION] = self.task.grid[nearest_points(self.task.grid, rows[:, _DIRECTION])]
+            self.task.snap(rows)
         return summary, rows
 
 

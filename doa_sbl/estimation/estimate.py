@@ -1,5 +1,6 @@
 """Results: the sources of one frame, and of many."""
 
+import operator
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -150,7 +151,7 @@ class Estimates(_Sources):
         return f"Estimates({len(self)} frames, {len(self._rows)} sources, {self.failed.sum()} frames failed)"
 
     def __getitem__(self, index: int) -> Estimate:
-        index = range(len(self))[index]
+        index = range(len(self))[operator.index(index)]
         if self._summary[index, report.CONVERGED] == report.FAILED:
             raise InputError(f"Frame {index} failed. {NOT_FINITE}")
         one, rows = slice(index, index + 1), self._rows[self._starts[index] : self._starts[index + 1]]

@@ -116,11 +116,16 @@ class Estimator:
 
 def estimate(data: ArrayLike, array: SensorArray, **options: Any) -> Estimate:
     """The sources in one frame, (M,) or (M, L), with the options of `Estimator`."""
+    return reuse(cached_estimator, array, **options).estimate(data)
+
+
+def reuse(cached: Any, *arguments: Any, **options: Any) -> Any:
+    """Call an `lru_cache` function, past its cache if an argument, such as a list of directions, has no hash."""
     try:
-        hash((array, *options.values()))
+        hash((*arguments, *options.values()))
     except TypeError:
-        return Estimator(array, **options).estimate(data)
-    return cached_estimator(array, **options).estimate(data)
+        cached = cached.__wrapped__
+    return cached(*arguments, **options)
 
 
 @functools.lru_cache(maxsize=8, typed=True)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from doa_sbl.model.errors import InputError
 
-NOT_FINITE = "The data hold NaN or infinity. Remove or repair those samples."
+NOT_FINITE = "The data hold NaN or infinity, or their size is outside 1e-145 to 1e150. Remove or repair those samples."
 
 
 def as_numbers(data: ArrayLike) -> NDArray[Any]:

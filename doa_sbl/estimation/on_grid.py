@@ -46,14 +46,14 @@ class GridFinder(CandidateFinder):
     @cached_property
     def first_points(self) -> NDArray[np.bool_]:
         """The points of `covering_grid` that the first pass takes."""
-        task, grid = self.task, self.covering_grid
+        task, grid = self.task, self.task.covering_grid
         if task.grid_choice is not None or len(grid) <= _LARGE_GRID:
             return np.ones(len(grid), bool)
         return np.isin(np.arange(len(grid)), nearest_points(grid, search_grid(task.seen, task.whole)))
 
     def _solve(self, frame: Reduced, count: int, tolerance: float | None) -> Reals:
         """`fit` over `covering_grid`, as (2, N + n). Each pass adds the points around the highest ones so far."""
-        atoms, used = self.covering_atoms[frame.live > 0], self.first_points
+        atoms, used = self.task.covering_atoms[frame.live > 0], self.first_points
         found = np.zeros((2, len(used)))
         for _ in range(_PASSES):
             found[:, used] = self.fit(frame, atoms[:, used], count, tolerance)

@@ -48,6 +48,7 @@ def make_plan(
         spans=np.array([[*np.radians(span), _wraps(array, searched, span)] for span in spans]),
         length=length,
         area=area,
+        is_even=array.patterns is None,
         rule=rule,
         n_sources=-1 if n_sources is None else n_sources,
         capacity=capacity,

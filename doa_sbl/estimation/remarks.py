@@ -28,12 +28,17 @@ def twins(task: Task, directions: NDArray[np.float64]) -> list[NDArray[np.float6
     return find_twins(task.array, directions, task.azimuth, task.elevation)
 
 
-def notes(task: Task, directions: NDArray[np.float64], dead: NDArray[np.intp], unsettled: bool) -> list[str]:
+def notes(
+    task: Task, directions: NDArray[np.float64], dead: NDArray[np.intp], unsettled: bool, is_wideband: bool = False
+) -> list[str]:
     """Notes on the sources (K, 2) of one frame or of many. The same cause always gives the same words."""
     found = dead_notes([channel for channel in dead if channel not in task.array.left_out])
     kinds = twin_finder(task.array, task.azimuth, task.elevation).kinds(directions) if len(directions) else set()
+    if is_wideband:  # grating lobes move with the frequency
+        kinds.discard(GRATING)
     found += [
-        f"{AMBIGUOUS} {cause}. Narrow the field of view to rule it out; `twins` (--twins) gives its direction."
+        f"{AMBIGUOUS} {cause}. Narrow the field of view to rule it out"
+        + ("." if is_wideband else "; `twins` (--twins) gives its direction.")
         for kind, cause in _AMBIGUITIES.items()
         if kind in kinds
     ]
@@ -53,7 +58,10 @@ def _may_miss_the_sky(task: Task, count: int) -> bool:
 
 
 def dead_notes(channels: list[int]) -> list[str]:
-    return [f"Channel {channel} (counted from 0) carries no signal, and was left out." for channel in channels]
+    return [
+        f"Channel {channel} (counted from 0) carries no signal that fits the others, and was left out."
+        for channel in channels
+    ]
 
 
 def listed_twins(twins: NDArray[np.float64]) -> str:

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from arrays.grids import listed_grid, regular_grid
+from arrays.angles import wrap
+from arrays.grids import listed_grid, nearest_points, regular_grid
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits, View, field_of_view
 from doa_sbl.model.errors import InputError
+from doa_sbl.solvers.report import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD
 
 
 @dataclass(eq=False)
@@ -72,6 +74,23 @@ class Task:
     def energies(self) -> NDArray[np.float64]:
         """(N,) squared norms of the dictionary's columns."""
         return np.vecdot(self.dictionary.T, self.dictionary.T).real
+
+    @cached_property
+    def covering_grid(self) -> NDArray[np.float64]:
+        """(N + n, 2) the grid, then directions outside the window, for a model that must explain all the data."""
+        whole = regular_grid(self.seen, self.whole)
+        return np.vstack([self.grid, whole[~self.window.contains(whole)]])
+
+    @cached_property
+    def covering_atoms(self) -> NDArray[np.complex128]:
+        """(M, N + n) the responses on `covering_grid`."""
+        return self.seen.steering(*self.covering_grid.T)
+
+    def snap(self, rows: NDArray[np.float64]) -> None:
+        """Move the sources in a finder's rows to the grid, and add that move to their standard errors."""
+        found, errors = rows[:, AZIMUTH : ELEVATION + 1], rows[:, AZIMUTH_STD : ELEVATION_STD + 1]
+        nearest = self.grid[nearest_points(self.grid, found)]
+        errors[:], found[:] = np.hypot(errors, wrap(nearest - found)), nearest
 
     def weigh(self, data: NDArray[Any]) -> NDArray[Any]:
         """Data (..., M, C) as `seen` records them. A channel that is left out becomes 0, whatever it held."""

@@ -1,7 +1,6 @@
 """The one reader of text tables, as people and spreadsheets write them."""
 
 import csv
-import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -69,13 +68,13 @@ def read_table(path: str | Path, max_bytes: int = MAX_BYTES) -> Table:
         raise InputError(f"The file cannot be read: {error.strerror}. Check its name.") from None
     if max(size, len(content)) > max_bytes:
         raise InputError(f"A text table may have {max_bytes / 2**20:g} MB at most. Split it, or use a binary format.")
-    return parse_table(content.decode(json.detect_encoding(content), errors="replace"))
+    return parse_table(content.decode("utf-8-sig", errors="replace"))
 
 
 def parse_table(text: str) -> Table:
     """As `read_table`, from the text itself."""
     if "\0" in text:
-        raise InputError("The file is not text. Save the table as CSV.")
+        raise InputError("The file is not UTF-8 text. Save the table as CSV UTF-8.")
     if max(text.count("\n"), text.count("\r")) > MAX_LINES:
         raise InputError(f"A text table may have {MAX_LINES} lines at most. Split it, or use a binary format.")
     comments, lines = {}, {}

@@ -1,7 +1,6 @@
 """TI mmWave .cfg files: the commands that set up a radar's chirps and its ADC."""
 
 import functools
-import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,7 +52,7 @@ def load_config(path: str | Path) -> RadarConfig:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise InputError("It is larger than 1 MiB. Give the .cfg file, not the capture.")
-        return parse_config(content.decode(json.detect_encoding(content), errors="replace"))
+        return parse_config(content.decode("utf-8-sig", errors="replace"))
     except OSError as error:
         raise InputError(f"Cannot read the radar configuration {path}: {error.strerror}. Check the path.") from None
     except InputError as error:

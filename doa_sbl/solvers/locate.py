@@ -4,7 +4,7 @@ import math
 
 from arrays.compiled import inlined, kernel, pasted, routine
 from arrays.structs import Complex3, Real2, Struct
-from doa_sbl.solvers.channels import even_out, mute_deaf, mute_silent
+from doa_sbl.solvers.channels import count_blank, even_out, mute_deaf, mute_silent, pardon_nulls
 from doa_sbl.solvers.fit import Fit
 from doa_sbl.solvers.growth import Search, new_search
 from doa_sbl.solvers.newton import refine
@@ -26,7 +26,7 @@ from doa_sbl.solvers.subspace import Subspace, decompose, new_subspace, use_all,
 
 _TOLERANCE = 2e-3  # log evidence; a sixteenth of a standard error
 _MOST_RETRIES = 4  # each after a bad channel is found
-_SMALLEST, _LARGEST = 1e-290, 1e150  # amplitudes whose inverse, and whose power, is still a finite number
+_SMALLEST, _LARGEST = 1e-145, 1e150  # amplitudes whose power and noise are still ordinary numbers
 _ALIKE = 0.97  # squared coherence of two atoms a tenth of a beam apart
 _APART = 4.0  # standard errors
 
@@ -60,12 +60,12 @@ def locate(engine: Engine, frames: Complex3, snapshots: int, summary: Real2, row
     """
     problem, subspace, work, sources = engine.problem, engine.subspace, engine.work, engine.sources
     plan, size = problem.plan, frames.shape[1]
-    subspace.snapshots = snapshots
     written = 0
     for f in range(len(frames)):
-        unit = mute_silent(problem, frames[f], snapshots)
+        subspace.snapshots = snapshots - (count_blank(frames[f]) if frames.shape[2] == snapshots else 0)
+        unit = mute_silent(problem, frames[f], subspace.snapshots)
         summary[f, COUNT], summary[f, NOISE] = 0, plan.noise_variance
-        summary[f, CONVERGED] = 1 if unit < _LARGEST else FAILED
+        summary[f, CONVERGED] = 1 if unit == 0 or _SMALLEST < unit < _LARGEST else FAILED
         if _SMALLEST < unit < _LARGEST and problem.size > 1:
             for attempt in range(_MOST_RETRIES + 1):
                 decompose(problem, subspace, frames[f], unit, plan.noise_variance)
@@ -76,6 +76,8 @@ def locate(engine: Engine, frames: Complex3, snapshots: int, summary: Real2, row
             summary[f, NOISE] = write_powers(plan.rule, problem, subspace, work.fit, sources, found)
             summary[f, COUNT], summary[f, CONVERGED] = sources.count, sources.converged
             written += sources.count
+            if problem.size < size:
+                pardon_nulls(problem, work.fit, sources, subspace.unit)
         for m in range(size):
             summary[f, LIVE + m] = problem.live[m]
     return written

@@ -25,6 +25,7 @@ class Plan(Struct):
     angles: int = 0  # free angles of a source, 1 or 2
     length: float = 0.0  # of the field of view, for Rice's formula
     area: float = 0.0
+    is_even: int = 0  # whether all elements hear any source about equally well
     rule: int = 0
     n_sources: int = 0  # -1 to count them
     capacity: int = 0  # the most sources that a frame can have
@@ -39,6 +40,7 @@ class Problem(Struct):
     plan: Plan
     false_alarm: float = 0.0  # this search's part of the plan's rate
     live: Real1  # (M,) weights that even out the channels' noise; 0 for a dead channel
+    levels: Real1  # (M,) work space
     is_weighted: int = 0  # whether any of them is not 1
     size: int = 0  # working channels
     data: Complex2  # (R, M)
@@ -66,7 +68,7 @@ class Sources(Struct):
 
 def new_problem(plan: Plan, columns: int) -> Problem:
     size = plan.dictionary.shape[1]
-    return Problem(plan=plan, live=zeros(size), data=zeros(columns, size, dtype=complex))
+    return Problem(plan=plan, live=zeros(size), levels=zeros(size), data=zeros(columns, size, dtype=complex))
 
 
 def new_sources(capacity: int, columns: int) -> Sources:

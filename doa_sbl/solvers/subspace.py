@@ -25,7 +25,6 @@ class Subspace(Struct):
     columns: Complex2  # (R, M)
     block: Real3  # work space of `add_products`
     values: Real1  # (R,) their energies
-    levels: Real1  # (M,) work space
     count: int = 0  # R
     snapshots: float = 0.0
     unit: float = 0.0  # the amplitude in the frame's units that became 1
@@ -38,7 +37,6 @@ def new_subspace(columns: int, size: int) -> Subspace:
     return Subspace(
         columns=zeros(columns, size, dtype=complex),
         values=zeros(columns),
-        levels=zeros(size),
         block=new_block(size),
     )
 

@@ -4,6 +4,7 @@ import functools
 import math
 
 from arrays.sensor_array import SensorArray
+from doa_sbl.model.chirp import MAX_FRAME_VALUES
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.frames import Kind
 from doa_sbl.model.settings import Settings
@@ -12,7 +13,6 @@ from doa_sbl.sources.channel import DC_LEAST, Channel
 DEFAULT_SNAPSHOTS = 1024
 WIDEBAND_SECONDS = 1.0
 WIDEBAND_SAMPLES = 1 << 16  # at most, by default
-MAX_FRAME_VALUES = 1 << 26
 
 
 class FramePlan:

@@ -124,6 +124,42 @@ def test_a_strong_source_outside_the_view_leaves_no_trace(method, n_sources):
     assert share_right(estimator.estimate_many(frames), [5], 1.5) >= 0.95
 
 
+def test_a_channel_that_is_far_too_loud_is_left_out(method):
+    array = ds.ula(16)
+    frames = plain.frames(array, [10, -30], snr_db=10, snapshots=100, count=40)
+    frames[:, 3] *= 100
+    frames[:, 5] *= 0.01
+    results = ds.Estimator(array, method=method).estimate_many(frames)
+    assert share_right(results, [10, -30], 0.5) >= 0.95
+    assert list(results.dead_channels) == [3, 5]
+
+
+def test_a_channel_on_which_sources_cancel_is_not_called_dead(method):
+    array, rng = ds.ula(16), np.random.default_rng(0)
+    data = np.outer(plain.steering(array.positions, [0, 30]).sum(axis=1), 30 * plain.noise(rng, 100))
+    result = ds.estimate(data + plain.noise(rng, 16, 100), array, method=method)
+    assert len(result) == 2
+    assert not len(result.dead_channels)
+
+
+def test_padding_with_zeros_changes_nothing(method):
+    estimator = ds.Estimator(ds.ula(16), method=method)
+    frames = plain.frames(estimator.array, [10, -30], snr_db=10, snapshots=2, count=30)
+    padded = np.pad(frames, [(0, 0), (0, 0), (0, 30)])
+    np.testing.assert_allclose(
+        estimator.estimate_many(padded).azimuth, estimator.estimate_many(frames).azimuth, atol=1e-3
+    )
+
+
+def test_on_a_grid_a_source_outside_shows_in_neither_the_spectrum_nor_a_sure_direction(method):
+    array = ds.ula(16)
+    data = plain.frames(array, [10, 40], snr_db=(10, 30), snapshots=20)[0]
+    windowed = ds.estimate(data, array, method=method, azimuth=(-30, 30), refine=False)
+    assert windowed.grid[windowed.spectrum.argmax(), 0] == 10
+    listed = ds.estimate(data, array, method=method, grid=np.arange(20.0), refine=False)
+    assert listed.azimuth_std[0] == pytest.approx(21, abs=0.1)
+
+
 def test_of_two_grating_lobes_the_one_nearer_the_front_is_reported(method):
     array = ds.ula(8, spacing=1)
     for truth in np.linspace(-26, 26, 14):

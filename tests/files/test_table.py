@@ -31,7 +31,7 @@ def test_forms_of_one_table(text):
     assert table.numbers().tolist() == VALUES
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
 def test_encodings(tmp_path, encoding):
     (tmp_path / "t.csv").write_text("Maße\nx,y,z\n0,0.5,-1.25\n2,1500.5,3\n", encoding)
     assert read_table(tmp_path / "t.csv").numbers().tolist() == VALUES
@@ -64,7 +64,7 @@ def test_units_labels_and_one_column():
         ("1;2,5\n3;4.25", "Line 2.*decimal comma"),
         ("1,2\n#N/A,4\n5,6", "Line 2"),
         ("only words", "no table of numbers"),
-        ("1\0", "not text"),
+        ("1\0", "not UTF-8 text"),
     ],
 )
 def test_faults_are_named(text, message):

@@ -33,7 +33,7 @@ def test_old_files_have_no_subframe_in_adcbufcfg():
     assert parse_config(CONFIG.replace("adcbufCfg -1 0 0 1 1", "adcbufCfg 0 1 0 1")).adc == Adc(16, False, True, 4)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
 def test_a_file_as_windows_saves_it(tmp_path, encoding):
     text = "My radar, 5 µs\n\n" + CONFIG.upper().replace(" ", "\t ").replace("\n", " % é\r\n\r\n")
     (tmp_path / "a.cfg").write_bytes(text.encode(encoding))

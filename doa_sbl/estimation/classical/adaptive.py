@@ -18,7 +18,7 @@ class Iaa(CandidateFinder):
 
     def powers(self, frame: Reduced, count: int) -> Reals:
         live = frame.live > 0
-        atoms, data = self.covering_atoms[live], frame.columns[:, live].conj()
+        atoms, data = self.task.covering_atoms[live], frame.columns[:, live].conj()
         conjugates, weights = atoms.conj(), atoms
         for step in range(_ITERATIONS + 1):
             outputs = data @ weights

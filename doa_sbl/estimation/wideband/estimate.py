@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.ambiguity import GRATING
 from doa_sbl.estimation import remarks
 from doa_sbl.estimation.estimate import Estimate, Estimates, Reals, _Sources
 from doa_sbl.estimation.wideband.finder import WidebandFinder
@@ -25,9 +24,8 @@ class _WidebandSources(_Sources):
         task, frequencies = self._finder.task, self._finder.band.frequencies
         if self._finder.hides_elevation:  # the sky was searched, so the horizon is no assumption to warn of
             task = replace(task, elevation=0.0, grid_choice=None)
-        notes = remarks.notes(task, self.directions, self.dead_channels, bool((self._summary[:, CONVERGED] == 0).any()))
-        is_wide = frequencies[-1] > _WIDE * frequencies[0]
-        return [note for note in notes if not (is_wide and GRATING in note)]
+        unsettled, is_wide = bool((self._summary[:, CONVERGED] == 0).any()), frequencies[-1] > _WIDE * frequencies[0]
+        return remarks.notes(task, self.directions, self.dead_channels, unsettled, is_wide)
 
 
 class WidebandEstimate(_WidebandSources, Estimate):

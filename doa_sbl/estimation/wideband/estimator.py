@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits
-from doa_sbl.estimation.estimator import Estimator, count_cores
+from doa_sbl.estimation.estimator import Estimator, count_cores, reuse
 from doa_sbl.estimation.inputs import NOT_FINITE, as_numbers
 from doa_sbl.estimation.task import Task
 from doa_sbl.estimation.wideband.band import Band, choose_band
@@ -58,12 +58,7 @@ def estimate_wideband_many(
     if workers is not None and workers < 1:
         raise InputError(f"The number of workers must be at least 1, not {workers}.")
     bins = choose_band(array, sample_rate, band, data.shape[2], data.dtype.kind == "c")
-    try:
-        hash(tuple(options.values()))
-    except TypeError:
-        finder = _finder.__wrapped__(array, bins, **options)
-    else:
-        finder = _finder(array, bins, **options)
+    finder = reuse(_finder, array, bins, **options)
     data = data.copy() if data.flags.writeable else data  # results read their frames later
 
     locate = functools.partial(finder.locate, snapshots=data.shape[2])

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.angles import wrap
-from arrays.grids import nearest_points
 from doa_sbl.estimation.finder import Finder, Found
 from doa_sbl.estimation.task import Task
 from doa_sbl.estimation.wideband.band import Band
@@ -117,7 +116,7 @@ class WidebandFinder(Finder):
         if task.n_sources is None:
             rows = rows[task.window.contains(rows[:, _DIRECTION])]
         if not task.refine:
-            rows[:, _DIRECTION] = task.grid[nearest_points(task.grid, rows[:, _DIRECTION])]
+            task.snap(rows)
         summary[: report.LIVE] = len(rows), noise, fit.converged
         summary[report.LIVE + spectra.live] = 1
         return rows[np.argsort(-rows[:, report.POWER], kind="stable")]

@@ -105,7 +105,7 @@ def _parse(region: Region, name: str, key: str) -> dict[str, Any]:
         raise CaptureError(f"{name} is over {MAX_METADATA_BYTES >> 20} MB. Remove its annotations.")
     content = region.head(region.size)
     try:
-        metadata = json.loads(content.decode(json.detect_encoding(content), errors="replace"))
+        metadata = json.loads(content.decode("utf-8-sig", errors="replace"))
     except json.JSONDecodeError as error:
         raise CaptureError(f"{name} is not valid JSON: {error}. Correct it.") from None
     if not isinstance(metadata, dict) or not isinstance(metadata.get(key), dict):
