@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from arrays.angles import unit_vectors, wrap
 from arrays.grids import nearest_points, search_grid
+from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits, asked_view, extent
-
-Reals = NDArray[np.float64]
 
 FRONT_BACK, ABOVE_BELOW, GRATING = "front and back", "above and below", "grating lobe"
 

@@ -9,10 +9,9 @@ from scipy import ndimage
 
 from arrays.ambiguity import find_twins
 from arrays.angles import unit_vectors
+from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits, Span, field_of_view
-
-Reals = NDArray[np.float64]
 
 _CUT_POINTS = 3601
 _MAP_VALUES = 50_000_000  # directions times elements

@@ -27,7 +27,7 @@ def run_capture(capture: str, settings: Settings, outputs: Sequence[Output], lim
                 click.echo(f"{capture}: {note}", err=True)
 
     try:
-        with open_source(capture, settings) as source, _watching(source):
+        with open_source(capture, settings) as source, _watching(source, tally):
             try:
                 for block in source.blocks(0, limit):
                     for results in process_around_faults(block, settings):
@@ -50,7 +50,7 @@ def run_capture(capture: str, settings: Settings, outputs: Sequence[Output], lim
 
 
 @contextlib.contextmanager
-def _watching(source: Source) -> Iterator[None]:
+def _watching(source: Source, tally: Tally) -> Iterator[None]:
     """For a stream, show the state of its connection, and let Ctrl-C end it between two blocks.
 
     So no row is cut short and the outputs are kept. A second Ctrl-C stops at once.
@@ -59,10 +59,14 @@ def _watching(source: Source) -> Iterator[None]:
         yield
         return
     from doa_sbl.sources.live import LiveSource
+    from doa_sbl.sources.live.link import RECEIVING
 
     def end(number: int, _: object) -> None:
         signal.signal(number, previous[number])
+        is_compiling = not tally.frames and getattr(source, "state", "") == RECEIVING
         source.close()
+        if is_compiling:
+            raise KeyboardInterrupt
 
     if isinstance(source, LiveSource):
         source.on_state = lambda state: click.echo(f"{source.name}: {state}", err=True)

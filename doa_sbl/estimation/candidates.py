@@ -14,9 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.kinds import Reals
 from doa_sbl.estimation.engine import EngineFinder
 from doa_sbl.estimation.finder import Finder, Found
-from doa_sbl.estimation.peaks import Peaks, Reals
+from doa_sbl.estimation.peaks import Peaks
 from doa_sbl.estimation.planning import MAX_SOURCES, make_plan
 from doa_sbl.estimation.task import Task
 from doa_sbl.solvers.given import Given, describe, load_frame, new_given

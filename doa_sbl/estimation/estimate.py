@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.grids import nearest_points
+from arrays.kinds import Reals
 from doa_sbl.estimation import remarks
 from doa_sbl.estimation.finder import Finder
 from doa_sbl.estimation.inputs import NOT_FINITE
@@ -19,8 +20,6 @@ from doa_sbl.solvers import report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-Reals = NDArray[np.float64]
 
 
 def _column(index: int, text: str) -> Any:

@@ -56,6 +56,7 @@ class Estimator:
         self.array, self.method = array, method
         self._finder: Finder = pkgutil.resolve_name(finder)(task)
         self._size, self._weights = len(array), array.channel_weights
+        self._is_compiled = False
 
     def estimate(self, data: ArrayLike) -> Estimate:
         """The sources in one frame: (M,) for one snapshot, or (M, L)."""
@@ -96,6 +97,9 @@ class Estimator:
             summary, rows = self._finder.locate(self._weigh(np.require(chunk, complex, ["C", "W"])), snapshots)
             return summary, rows.copy()
 
+        if not self._is_compiled:
+            locate(data[:1])  # on this thread, where Ctrl-C can stop a first compile
+            self._is_compiled = True
         workers = workers or count_cores()
         step = max(min(_CHUNK_VALUES // data[:1].size if len(data) else 1, max(len(data) // (4 * workers), 32)), 1)
         step = min(step, self._finder.chunk_frames)

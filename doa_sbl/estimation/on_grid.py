@@ -7,15 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.grids import nearest_points, search_grid
+from arrays.kinds import Complexes, Reals
 from doa_sbl.estimation.candidates import CandidateFinder, Reduced
-from doa_sbl.estimation.peaks import Reals
 from doa_sbl.estimation.planning import co_array_capacity
 from doa_sbl.estimation.solve import solve
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.errors import InputError
 from doa_sbl.solvers.dictionary.noise import estimate_noise
-
-Complexes = NDArray[np.complex128]
 
 _PEAK_TOLERANCE = 1e-4  # the peaks settle long before the weakest variances do
 _LARGE_GRID = 2000  # points; a default grid with more is solved from coarse to fine

@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.angles import directions_of, unit_vectors
+from arrays.kinds import Reals
 from doa_sbl.estimation.task import Task
 from doa_sbl.solvers.climb import pick_peaks
 from doa_sbl.solvers.problem import WRAPS, Plan
-
-Reals = NDArray[np.float64]
 
 _NEAREST = 8  # neighbours of a point in a grid that is no mesh
 

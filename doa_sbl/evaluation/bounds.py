@@ -4,14 +4,13 @@ from numbers import Integral
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from arrays.kinds import Complexes, Reals
 from arrays.sensor_array import SensorArray
 from arrays.view import field_of_view
 from doa_sbl.model.errors import InputError
 
-Reals = NDArray[np.float64]
-Complexes = NDArray[np.complex128]
 Angles = Literal["azimuth", "elevation", "both"]
 
 MAX_SOURCES = 128

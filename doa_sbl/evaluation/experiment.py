@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-Reals = NDArray[np.float64]
+from arrays.kinds import Reals
+
 Scores = dict[str, Reals]  # by the name of a column, one value a trial; for the error, its square
 
 

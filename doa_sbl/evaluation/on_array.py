@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from arrays.angles import unit_vectors
+from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.candidates import SAME_BEAM
 from doa_sbl.estimation.estimator import Estimator
 from doa_sbl.estimation.task import Task
 from doa_sbl.evaluation.bounds import Angles, cramer_rao
-from doa_sbl.evaluation.experiment import Experiment, Point, Reals, Scores, timed
+from doa_sbl.evaluation.experiment import Experiment, Point, Scores, timed
 from doa_sbl.model.errors import InputError
 from doa_sbl.sources.scene import Scene
 

@@ -35,7 +35,7 @@ class BatchReport:
     results: Path  # of results.csv
     inputs: list[InputReport]  # in the order of the rows
     resumed_frames: int  # that earlier runs had estimated already
-    skipped: list[str]  # files in the given folders whose endings are not those of captures
+    skipped: list[str]  # files in the given folders that are not captures
 
     @property
     def ok(self) -> bool:

@@ -3,14 +3,12 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
 from arrays.beam import Beam, co_array
+from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
 from doa_sbl.model.results import decibels
 from doa_sbl.plots.figures import BEAM, SOURCE, new_figure
-
-Reals = NDArray[np.float64]
 
 _NAMES = ("azimuth", "elevation")
 _FLOOR_DB = -40

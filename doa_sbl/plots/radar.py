@@ -4,14 +4,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
+from arrays.kinds import Reals
 from doa_sbl.model.results import decibels
 from doa_sbl.plots.figures import SOURCE, new_figure
 
 _RANGE_DB = 80
-
-Reals = NDArray[np.float64]
 
 
 def radar_figure(

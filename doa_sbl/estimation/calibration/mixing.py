@@ -3,10 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.kinds import Complexes, Reals
 from arrays.sensor_array import SensorArray
-
-Reals = NDArray[np.float64]
-Complexes = NDArray[np.complex128]
 
 _NEIGHBOURS = 24  # elements that may couple into one, itself included
 _OWN_VARIANCE = 1e3  # an element's own gain is all but free

@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.kinds import Complexes, Reals
 from doa_sbl.estimation.clipping import clipped_channels
 from doa_sbl.estimation.inputs import NOT_FINITE
 from doa_sbl.model.errors import CaptureError
-
-Reals = NDArray[np.float64]
-Complexes = NDArray[np.complex128]
 
 STEADY = 16  # snapshots from which each channel gets a noise level of its own
 _FLOOR = 1e-10  # of the mean power; less noise than this is rounding

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from arrays.kinds import Reals
 from doa_sbl.estimation.candidates import CandidateFinder, Reduced
 from doa_sbl.estimation.classical.scanning import ScanningFinder
-from doa_sbl.estimation.peaks import Reals
 
 _ITERATIONS = 15
 _LOADING = 1e-10  # of the model covariance's diagonal

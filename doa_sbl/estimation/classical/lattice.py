@@ -6,8 +6,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.kinds import Reals
 from doa_sbl.estimation.candidates import Reduced
-from doa_sbl.estimation.peaks import Reals
 from doa_sbl.estimation.task import Task
 
 UNIFORM = "a uniform line or full panel of equal elements, without calibration"

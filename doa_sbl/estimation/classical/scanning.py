@@ -1,15 +1,12 @@
 """What the classical methods share: the gain of filters over the grid."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from arrays.kinds import Complexes, Reals
 from arrays.response import respond_to_each
 from doa_sbl.estimation.candidates import CandidateFinder
-from doa_sbl.estimation.peaks import Reals
 from doa_sbl.estimation.task import Task
 from doa_sbl.solvers.climb import gains
-
-Complexes = NDArray[np.complex128]
 
 
 class ScanningFinder(CandidateFinder):

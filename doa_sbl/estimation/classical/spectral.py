@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.kinds import Complexes, Reals
 from doa_sbl.estimation.candidates import Reduced
 from doa_sbl.estimation.classical.lattice import UNIFORM, Smoother, eigenvectors, find_lattice
-from doa_sbl.estimation.classical.scanning import Complexes, ScanningFinder
-from doa_sbl.estimation.peaks import Reals
+from doa_sbl.estimation.classical.scanning import ScanningFinder
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.errors import InputError
 

@@ -10,8 +10,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.kinds import Reals
 from doa_sbl.estimation.wideband.band import Band
-from doa_sbl.estimation.wideband.fit import Fit, Reals
+from doa_sbl.estimation.wideband.fit import Fit
 from doa_sbl.estimation.wideband.spectra import Spectra
 from doa_sbl.solvers.wideband.model import NOISES
 from doa_sbl.solvers.wideband.signals import correlate, separate

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.kinds import Reals
 from doa_sbl.estimation import remarks
-from doa_sbl.estimation.estimate import Estimate, Estimates, Reals, _Sources
+from doa_sbl.estimation.estimate import Estimate, Estimates, _Sources
 from doa_sbl.estimation.wideband.finder import WidebandFinder
 from doa_sbl.solvers.report import CONVERGED
 

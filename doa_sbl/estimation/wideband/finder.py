@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.angles import wrap
+from arrays.kinds import Reals
 from doa_sbl.estimation.finder import Finder, Found
 from doa_sbl.estimation.task import Task
 from doa_sbl.estimation.wideband.band import Band
 from doa_sbl.estimation.wideband.echoes import separated
-from doa_sbl.estimation.wideband.fit import Fit, Reals
+from doa_sbl.estimation.wideband.fit import Fit
 from doa_sbl.estimation.wideband.planning import Plan
 from doa_sbl.estimation.wideband.search import MAX_SOURCES, Search
 from doa_sbl.estimation.wideband.spectra import Spectra, analyse

@@ -4,13 +4,11 @@ import math
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
+from arrays.kinds import Reals
 from doa_sbl.solvers.wideband.model import NOISES, Bins, new_support
 from doa_sbl.solvers.wideband.scan import scan
 from doa_sbl.solvers.wideband.scoring import new_steps, refine
-
-Reals = NDArray[np.float64]
 
 
 class Fit:

@@ -6,8 +6,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.kinds import Reals
 from doa_sbl.estimation.wideband.echoes import find_echoes
-from doa_sbl.estimation.wideband.fit import Fit, Reals
+from doa_sbl.estimation.wideband.fit import Fit
 from doa_sbl.estimation.wideband.planning import Plan
 from doa_sbl.estimation.wideband.spectra import Spectra
 from doa_sbl.solvers.significance import KNOWN, log_chance

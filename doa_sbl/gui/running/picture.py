@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.remarks import AMBIGUOUS
 from doa_sbl.gui.running.feed import Delivery
 from doa_sbl.gui.running.health import Channels
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.radar_map import Cell, RadarMap, RadarMapper
-from doa_sbl.gui.running.spectrum import Ceiling, Reals, Spectrum
+from doa_sbl.gui.running.spectrum import Ceiling, Spectrum
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Results, decibels

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from doa_sbl.gui.running.spectrum import Ceiling, Reals
+from arrays.kinds import Reals
+from doa_sbl.gui.running.spectrum import Ceiling
 from doa_sbl.gui.running.waterfall import shades
 from doa_sbl.model.results import decibels
 

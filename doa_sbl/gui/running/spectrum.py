@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from arrays.kinds import Reals
 from doa_sbl.model.results import decibels
 
-Reals = NDArray[np.float64]
 RANGE_DB = 45.0  # from the top of a plot to its floor
 
 

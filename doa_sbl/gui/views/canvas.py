@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPolygonF
 
+from arrays.kinds import Reals
 from doa_sbl.gui.theme import LIGHT, Theme, pen
 
-Reals = NDArray[np.float64]
 Range = tuple[float, float]
 _FAR = 30_000.0  # pixels; Qt's rasteriser is slow or wrong far beyond the plot
 REACH = 12  # pixels within which a click takes a mark

@@ -8,9 +8,10 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
 
 from arrays.angles import compass_bearing
+from arrays.kinds import Reals
 from doa_sbl.gui.running.spectrum import RANGE_DB, Spectrum
 from doa_sbl.gui.theme import pen
-from doa_sbl.gui.views.canvas import Reals, draw_dots, draw_lines, polygon
+from doa_sbl.gui.views.canvas import draw_dots, draw_lines, polygon
 from doa_sbl.gui.views.directions import BAR_SIGMAS, DirectionPlot
 
 ANGLES = ("azimuth", "elevation")

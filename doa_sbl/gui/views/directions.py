@@ -6,8 +6,9 @@ import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter
 
+from arrays.kinds import Reals
 from doa_sbl.gui.running.spectrum import Spectrum
-from doa_sbl.gui.views.canvas import Canvas, Reals, nearest
+from doa_sbl.gui.views.canvas import Canvas, nearest
 
 BAR_SIGMAS = 1.96  # error bars hold the truth 19 times in 20
 

@@ -4,8 +4,9 @@ import numpy as np
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter
 
+from arrays.kinds import Reals
 from doa_sbl.gui.theme import pen
-from doa_sbl.gui.views.canvas import Canvas, Reals, draw_dots, edges, nearest
+from doa_sbl.gui.views.canvas import Canvas, draw_dots, edges, nearest
 
 
 class _RadarPlot(Canvas):

@@ -3,9 +3,10 @@
 import numpy as np
 from PySide6.QtGui import QMouseEvent, QPainter
 
+from arrays.kinds import Reals
 from doa_sbl.gui.running.waterfall import beam_shades
 from doa_sbl.gui.theme import pen
-from doa_sbl.gui.views.canvas import Reals, draw_dots, draw_lines, edges
+from doa_sbl.gui.views.canvas import draw_dots, draw_lines, edges
 from doa_sbl.gui.views.directions import BAR_SIGMAS, DirectionPlot
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.angles import unit_vectors
+from arrays.kinds import Reals
 from doa_sbl.estimation.estimate import Estimate
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.chirp import Chirp
@@ -14,7 +15,7 @@ from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.narrowband import estimator_options
 from doa_sbl.pipeline.radar.cells import AZIMUTH, POWER, ROW, Cells
 from doa_sbl.pipeline.radar.focus import Focus
-from doa_sbl.sources.radar.spectrum import Indices, Reals
+from doa_sbl.sources.radar.spectrum import Indices
 
 # No cell follows the array's model more closely than this share of its amplitude, so this much counts as noise.
 MODEL_ERROR = 0.04

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from doa_sbl.sources.radar.spectrum import Indices, Reals
+from arrays.kinds import Reals
+from doa_sbl.sources.radar.spectrum import Indices
 
 AZIMUTH, ELEVATION, AZIMUTH_STD, ELEVATION_STD, POWER, ROW = range(6)
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.angles import unit_vectors
+from arrays.kinds import Reals
 from doa_sbl.estimation import remarks
 from doa_sbl.estimation.estimate import Estimate
 from doa_sbl.model.chirp import Chirp
@@ -18,7 +19,7 @@ from doa_sbl.pipeline.radar.angles import MODEL_ERROR, AngleFinder
 from doa_sbl.pipeline.radar.cells import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD, POWER, Cells
 from doa_sbl.sources.radar.detection import MAX_CELLS, detect, noise_floor
 from doa_sbl.sources.radar.mounting import corrections, in_time_order
-from doa_sbl.sources.radar.spectrum import Reals, Spectrum, noise_gain, signed
+from doa_sbl.sources.radar.spectrum import Spectrum, noise_gain, signed
 from doa_sbl.sources.radar.walk import Walk
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
 from arrays.compiled import inlined, kernel
+from arrays.kinds import Reals
 from doa_sbl.model.chirp import Chirp
-from doa_sbl.sources.radar.spectrum import MIN_TAPERED, Indices, Reals, Spectrum
+from doa_sbl.sources.radar.spectrum import MIN_TAPERED, Indices, Spectrum
 
 MAX_CELLS = 4096  # in one frame
 LEAKAGE_RANGE = 0.2  # m

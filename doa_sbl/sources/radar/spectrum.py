@@ -8,13 +8,13 @@ import scipy.fft
 from numpy.typing import NDArray
 
 from arrays.compiled import kernel
+from arrays.kinds import Reals
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.sources.radar.doppler import doppler_fft
 
 MIN_TAPERED = 4  # fewer loops are not windowed, or nothing would be left of them
 _PROBES = 1024  # cells on which the channels' noise is compared
 
-Reals = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 

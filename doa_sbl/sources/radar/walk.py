@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.kinds import Reals
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.sources.radar.detection import Detections
-from doa_sbl.sources.radar.spectrum import Reals, Spectrum, window
+from doa_sbl.sources.radar.spectrum import Spectrum, window
 
 MOST_WRAPS = 4  # to each side, or the number of chirps in a loop if that is more
 _SHAPE_ERROR = 1e-3  # share of a point target's power that its modelled peak may miss
