@@ -130,7 +130,8 @@ def test_l2_with_a_hyperprior_reaches_the_mode(problem, shape, scale):
 def test_the_numpy_version_ends_at_the_same_point(method):
     A, Y, X = draw(3, 3, is_real=False, count=5)
     ours = ds.solve(A, Y, method=method, noise_variance=NOISE, truth=X, init=0.1, max_iter=200, tol=1e-7).variances
-    theirs = plain_rules.solve(method, A, Y, NOISE, np.full(5, 0.1), 200, 1e-7, X)
+    steps = 10_000 if method == "sbl-l2" else 200  # the NumPy version does not extrapolate
+    theirs = plain_rules.solve(method, A, Y, NOISE, np.full(5, 0.1), steps, 1e-7, X)
     ours, theirs = (plain_rules.gain(A, np.minimum(p, 1e5), NOISE) for p in (ours, theirs))
     np.testing.assert_allclose(ours, theirs, atol=2e-3)
 

@@ -15,6 +15,8 @@ from arrays.structs import Complex1, Complex2, Real1, Real2, Struct, zeros
 from doa_sbl.solvers.algebra import dot, energy
 from doa_sbl.solvers.dictionary.rule import Regression, Rule
 
+_LONGEST_LEAP = 1.0  # in log p; an atom that is thrown far down takes long to come back
+
 
 class Dense(Struct):
     real: Real2  # (M, N) of the atoms, with N padded to whole vectors
@@ -58,9 +60,34 @@ class SblL2(Rule):
         )
         shape, self._scale = problem.hyperprior or (-1.0, 0.0)
         self._weight, self._iterations = shape + 1, 0
+        self._trail: list[NDArray[np.float64]] = []
+        self._reach = 2.0
         self._cost, self._offset = _survey(self.dense), problem.cost_in_units(0.0)
 
     def advance(self, tolerance: float) -> float:
+        self._trail.append(self.variances().copy())
+        if len(self._trail) == 3:
+            self._leap()
+        return self._step()
+
+    def _leap(self) -> None:
+        """The steps are short, so extrapolate the last two in log p (SQUAREM), and go back if the cost rises."""
+        trail, self._trail = np.array(self._trail), []
+        before, is_used = self.objective(), trail.all(axis=0)
+        first, second, third = np.log(trail[:, is_used])
+        slope, bend = second - first, third - 2 * second + first
+        reach = min(max(math.sqrt(slope @ slope / (bend @ bend + 1e-300)), 1.0), self._reach)
+        move = 2 * (reach - 1) * slope + (reach**2 - 1) * bend
+        self.variances()[is_used] *= np.exp(np.clip(move, -_LONGEST_LEAP, _LONGEST_LEAP))
+        _survey(self.dense)
+        self._step()
+        if self.objective() <= before:
+            self._reach = max(self._reach, 2 * reach)
+        else:
+            self.variances()[:], self._reach = trail[2], max(reach / 4, 2.0)
+            _survey(self.dense)
+
+    def _step(self) -> float:
         change = _update(self.dense, self._count, self._weight, self._scale)
         self._cost = _survey(self.dense)
         self._iterations += 1
