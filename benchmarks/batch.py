@@ -52,10 +52,13 @@ def rate(folder, tiny):
     data, estimator = scene(20_000 if tiny else 1_000_000), ds.Estimator(ds.ula(ELEMENTS))
     np.save(folder / "long.npy", data)
     data.flags.writeable = False  # spares estimate_many a copy
-    batch = {}
+
+    def both(workers):
+        return seconds(estimator.estimate_many, data, workers), batch_seconds(folder / "long.npy", folder, workers)
+
+    batch, rounds = {}, [[both(1), both(2)] for _ in range(3)]  # the median of three, taken in turns
     for workers in (1, 2):
-        bare = seconds(estimator.estimate_many, data, workers)
-        batch[workers] = batch_seconds(folder / "long.npy", folder, workers)
+        bare, batch[workers] = np.median(rounds, axis=0)[workers - 1]
         print(
             f"{len(data)} single snapshots, {workers} worker(s): estimate_many {bare:.2f} s, "
             f"batch {batch[workers]:.2f} s, {bare / batch[workers]:.0%} of the rate (goal 70%)"

@@ -2,8 +2,8 @@
 
 Both get the noise variance, the same start and the same tolerance, and run to their own end; the objective that each
 reached is shown, since the two take the atoms in a different order. NumPy's run is cut at --max-iter sweeps, which
-can only lower the speed-up. The rules that do one iteration by default do one on both sides. Our sbl-l2 extrapolates, and
-NumPy's does not.
+can only lower the speed-up. The rules that do one iteration by default do one on both sides.
+Our sbl-l2 extrapolates, and NumPy's does not.
 """
 
 import argparse
