@@ -153,7 +153,12 @@ def test_radar_frames_are_recorded_and_replay_when_dropped_with_their_settings(o
     record_and_replay(window, choose, tmp_path / "take.npy")
     drop(window, tmp_path / "take.settings.json", tmp_path / "take.npy")
     until(lambda: window.session.job.capture == str(tmp_path / "take.npy") and window.session.picture)
-    assert np.isclose(window.session.picture.rows["range_m"], 12, atol=0.1).sum() == 2
+    shown = window.session.picture.rows
+    assert np.isclose(shown["range_m"], 12, atol=0.1).any()
+    table = csv.DictReader(io.StringIO(estimated(tmp_path / "take.npy", "--settings", tmp_path / "take.settings.json")))
+    rows = [row for row in table if int(row["frame"]) == shown["frame"][0]]
+    for name in ("range_m", "azimuth_deg"):
+        np.testing.assert_allclose(np.sort(shown[name]), sorted(float(row[name]) for row in rows), atol=1e-5)
 
 
 def test_dead_clipping_and_failed_frames_are_shown(open_window, tmp_path):
