@@ -21,7 +21,7 @@ from doa_sbl.estimation.peaks import Peaks
 from doa_sbl.estimation.planning import MAX_SOURCES, make_plan
 from doa_sbl.estimation.task import Task
 from doa_sbl.solvers.given import Given, describe, load_frame, new_given
-from doa_sbl.solvers.report import AZIMUTH, COUNT, ELEVATION, LIVE, NOISE, ROW
+from doa_sbl.solvers.report import COUNT, DIRECTION, LIVE, NOISE, ROW
 from doa_sbl.solvers.rules import SBL
 
 SAME_BEAM = 0.5  # squared coherence: the half-power beam
@@ -110,7 +110,7 @@ class CandidateFinder(Finder):
         if self.task.n_sources is not None:
             return np.empty((0, 2)), int(self.task.n_sources), float(self.task.noise_variance or 0)
         summary, rows = self._counter.locate(frame[None], snapshots)
-        return rows[:, AZIMUTH : ELEVATION + 1], min(int(summary[0, COUNT]), self.capacity), summary[0, NOISE]
+        return rows[:, DIRECTION], min(int(summary[0, COUNT]), self.capacity), summary[0, NOISE]
 
     def _confirmed(self, proposed: Reals, detected: Reals) -> list[int]:
         """The proposals that pair off, closest first, with a detected source in their own beam."""

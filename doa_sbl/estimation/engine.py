@@ -8,14 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.view import View
-from doa_sbl.estimation.finder import Finder, Found
+from doa_sbl.estimation.finder import Finder, Found, frame_of_rows
 from doa_sbl.estimation.planning import MAX_SOURCES, co_array_capacity, make_plan
 from doa_sbl.estimation.task import Task
 from doa_sbl.solvers.locate import Engine, locate, new_engine
-from doa_sbl.solvers.report import AZIMUTH, COUNT, ELEVATION, LIVE, NOISE, ROW
+from doa_sbl.solvers.report import COUNT, DIRECTION, LIVE, NOISE, ROW
 from doa_sbl.solvers.rules import SBL, SURE_Z
-
-_DIRECTION = slice(AZIMUTH, ELEVATION + 1)
 
 
 class EngineFinder(Finder):
@@ -67,29 +65,28 @@ class EngineFinder(Finder):
         return solution.power[: len(task.grid)]
 
     def _new_engine(self, size: int, columns: int, snapshots: int) -> Engine:
-        if snapshots < size:
-            self.check_count(size - 1, f"More need at least {size} snapshots of uncorrelated sources.")
+        self.check_crowd(snapshots)
         return new_engine(self._plan, min(size, columns))
 
     def _allow_for_outsiders(self, told: Found, blind: Found) -> Found:
         """Where sources lie outside the window they mislead a search confined to it, so take the blind search's."""
-        window, wanted, frame = self.task.window, self._plan.n_sources, _frame_of_rows(blind[0])
-        inside = window.contains(window.in_front(blind[1][:, _DIRECTION]))
+        window, wanted, frame = self.task.window, self._plan.n_sources, frame_of_rows(blind[0])
+        inside = window.contains(window.in_front(blind[1][:, DIRECTION]))
         counts = np.bincount(frame[inside], minlength=len(blind[0]))
         is_misled = (counts >= wanted) & (counts < blind[0][:, COUNT]) & (told[0][:, COUNT] == wanted)
         place = np.cumsum(inside) - (np.cumsum(counts) - counts)[frame]
         summary, rows = told
-        rows[is_misled[_frame_of_rows(summary)]] = blind[1][inside & is_misled[frame] & (place <= wanted)]
+        rows[is_misled[frame_of_rows(summary)]] = blind[1][inside & is_misled[frame] & (place <= wanted)]
         summary[is_misled, NOISE:] = blind[0][is_misled, NOISE:]
         return summary, rows
 
     def _adjust(self, summary: NDArray[np.float64], rows: NDArray[np.float64]) -> Found:
         """Mirror sources to the front, drop those outside the window, and put them on the grid if that was asked."""
         window = self.task.window
-        rows[:, _DIRECTION] = window.in_front(rows[:, _DIRECTION])
+        rows[:, DIRECTION] = window.in_front(rows[:, DIRECTION])
         if self._is_cropped:
-            inside = window.contains(rows[:, _DIRECTION])
-            summary[:, COUNT], rows = np.bincount(_frame_of_rows(summary)[inside], minlength=len(summary)), rows[inside]
+            inside = window.contains(rows[:, DIRECTION])
+            summary[:, COUNT], rows = np.bincount(frame_of_rows(summary)[inside], minlength=len(summary)), rows[inside]
         if not self.task.refine:
             self.task.snap(rows)
         return summary, rows
@@ -97,7 +94,3 @@ class EngineFinder(Finder):
 
 def _limits(view: View) -> tuple[float, ...]:
     return view.azimuth[:2] + view.elevation[:2]
-
-
-def _frame_of_rows(summary: NDArray[np.float64]) -> NDArray[np.intp]:
-    return np.repeat(np.arange(len(summary)), summary[:, COUNT].astype(int))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from arrays.grids import nearest_points
 from arrays.kinds import Reals
 from doa_sbl.estimation import remarks
-from doa_sbl.estimation.finder import Finder
+from doa_sbl.estimation.finder import Finder, frame_of_rows
 from doa_sbl.estimation.inputs import NOT_FINITE
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.results import decibels
@@ -45,7 +45,7 @@ class _Sources:
     @property
     def directions(self) -> Reals:
         """(K, 2) azimuth and elevation in degrees."""
-        return self._rows[:, report.AZIMUTH : report.ELEVATION + 1]
+        return self._rows[:, report.DIRECTION]
 
     @property
     def grid(self) -> Reals:
@@ -61,8 +61,11 @@ class _Sources:
     @cached_property
     def notes(self) -> list[str]:
         """What the user should know: dead channels, look-alike directions, a search that did not settle."""
-        unsettled = bool((self._summary[:, report.CONVERGED] == 0).any())
-        return remarks.notes(self._finder.task, self.directions, self.dead_channels, unsettled)
+        return remarks.notes(self._finder.task, self.directions, self.dead_channels, self._is_unsettled)
+
+    @property
+    def _is_unsettled(self) -> bool:
+        return bool((self._summary[:, report.CONVERGED] == 0).any())
 
 
 class Estimate(_Sources):
@@ -167,7 +170,7 @@ class Estimates(_Sources):
     @cached_property
     def frame(self) -> NDArray[np.intp]:
         """The frame that each source belongs to."""
-        return np.repeat(np.arange(len(self)), self.counts)
+        return frame_of_rows(self._summary)
 
     @property
     def noise_variance(self) -> Reals:

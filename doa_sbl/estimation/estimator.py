@@ -81,8 +81,7 @@ class Estimator:
         With `n_snapshots`, the frames are covariances (F, M, M). A frame that is not finite is marked as failed.
         """
         data = as_numbers(frames)
-        if workers is not None and workers < 1:
-            raise InputError(f"The number of workers must be at least 1, not {workers}.")
+        workers = count_workers(workers)
         if not (1 < data.ndim < 4 and data.shape[1] == self._size and all(data.shape[1:])):
             raise shape_error(data.shape, self._size, many=True)
         frame_axes = 0 if n_snapshots is not None else data.ndim - 1
@@ -100,7 +99,6 @@ class Estimator:
         if not self._is_compiled:
             locate(data[:1])  # on this thread, where Ctrl-C can stop a first compile
             self._is_compiled = True
-        workers = workers or count_cores()
         step = max(min(_CHUNK_VALUES // data[:1].size if len(data) else 1, max(len(data) // (4 * workers), 32)), 1)
         step = min(step, self._finder.chunk_frames)
         chunks = [data[start : start + step] for start in range(0, max(len(data), 1), step)]
@@ -136,6 +134,13 @@ def reuse(cached: Any, *arguments: Any, **options: Any) -> Any:
 def cached_estimator(array: SensorArray, **options: Any) -> Estimator:
     """An `Estimator`, kept for the next call with the same array object and options."""
     return Estimator(array, **options)
+
+
+def count_workers(workers: int | None) -> int:
+    """The threads that were asked for, or one a core."""
+    if workers is not None and workers < 1:
+        raise InputError(f"The number of workers must be at least 1, not {workers}.")
+    return workers or count_cores()
 
 
 def count_cores() -> int:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.errors import InputError
+from doa_sbl.solvers.report import COUNT
 
 Found = tuple[NDArray[np.float64], NDArray[np.float64]]
 
@@ -43,3 +44,14 @@ class Finder(ABC):
                 f"{self.task.method} can place at most {most} sources with this array and data, not {count}. "
                 + (advice or "Ask for fewer, or leave the count out.")
             )
+
+    def check_crowd(self, snapshots: int) -> None:
+        """Refuse as many sources as elements where the frames are too short to give a full covariance."""
+        size = len(self.task.array)
+        if snapshots < size:
+            self.check_count(size - 1, f"More need at least {size} snapshots of uncorrelated sources.")
+
+
+def frame_of_rows(summary: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The frame that each of a finder's rows belongs to."""
+    return np.repeat(np.arange(len(summary)), summary[:, COUNT].astype(np.intp))

@@ -97,9 +97,7 @@ class PowerFitFinder(GridFinder):
             )
 
     def check_frames(self, columns: int, snapshots: int) -> None:
-        size = len(self.task.array)
-        if snapshots < size:
-            self.check_count(size - 1, f"More need at least {size} snapshots of uncorrelated sources.")
+        self.check_crowd(snapshots)
 
     def fit(self, frame: Reduced, atoms: Complexes, count: int, tolerance: float | None) -> tuple[Reals, Reals]:
         columns = frame.columns[:, frame.live > 0]

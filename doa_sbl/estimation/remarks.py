@@ -32,7 +32,7 @@ def notes(
     task: Task, directions: NDArray[np.float64], dead: NDArray[np.intp], unsettled: bool, is_wideband: bool = False
 ) -> list[str]:
     """Notes on the sources (K, 2) of one frame or of many. The same cause always gives the same words."""
-    found = dead_notes([channel for channel in dead if channel not in task.array.left_out])
+    found = dead_notes(dead.tolist())
     kinds = twin_finder(task.array, task.azimuth, task.elevation).kinds(directions) if len(directions) else set()
     if is_wideband:  # grating lobes move with the frequency
         kinds.discard(GRATING)

@@ -14,7 +14,7 @@ from arrays.grids import listed_grid, nearest_points, regular_grid
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits, View, field_of_view
 from doa_sbl.model.errors import InputError
-from doa_sbl.solvers.report import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD
+from doa_sbl.solvers.report import AZIMUTH_STD, DIRECTION, ELEVATION_STD
 
 
 @dataclass(eq=False)
@@ -88,7 +88,7 @@ class Task:
 
     def snap(self, rows: NDArray[np.float64]) -> None:
         """Move the sources in a finder's rows to the grid, and add that move to their standard errors."""
-        found, errors = rows[:, AZIMUTH : ELEVATION + 1], rows[:, AZIMUTH_STD : ELEVATION_STD + 1]
+        found, errors = rows[:, DIRECTION], rows[:, AZIMUTH_STD : ELEVATION_STD + 1]
         nearest = self.grid[nearest_points(self.grid, found)]
         errors[:], found[:] = np.hypot(errors, wrap(nearest - found)), nearest
 

@@ -16,6 +16,7 @@ COUNT, NOISE, CONVERGED, LIVE = range(4)
 FAILED = -1
 # A source's row, in degrees and the data's units.
 AZIMUTH, ELEVATION, AZIMUTH_STD, ELEVATION_STD, POWER, VARIANCE, ROW = range(7)
+DIRECTION = slice(AZIMUTH, ELEVATION + 1)
 
 _MAX_SWEEPS = 500
 

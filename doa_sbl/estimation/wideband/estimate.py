@@ -10,7 +10,6 @@ from arrays.kinds import Reals
 from doa_sbl.estimation import remarks
 from doa_sbl.estimation.estimate import Estimate, Estimates, _Sources
 from doa_sbl.estimation.wideband.finder import WidebandFinder
-from doa_sbl.solvers.report import CONVERGED
 
 _WIDE = 1.1  # highest frequency over lowest
 _ALIKE = 0.98  # the mean coherence of twins over the band
@@ -25,8 +24,8 @@ class _WidebandSources(_Sources):
         task, frequencies = self._finder.task, self._finder.band.frequencies
         if self._finder.hides_elevation:  # the sky was searched, so the horizon is no assumption to warn of
             task = replace(task, elevation=0.0, grid_choice=None)
-        unsettled, is_wide = bool((self._summary[:, CONVERGED] == 0).any()), frequencies[-1] > _WIDE * frequencies[0]
-        return remarks.notes(task, self.directions, self.dead_channels, unsettled, is_wide)
+        is_wide = frequencies[-1] > _WIDE * frequencies[0]
+        return remarks.notes(task, self.directions, self.dead_channels, self._is_unsettled, is_wide)
 
 
 class WidebandEstimate(_WidebandSources, Estimate):

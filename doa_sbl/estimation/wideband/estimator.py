@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits
-from doa_sbl.estimation.estimator import Estimator, count_cores, reuse
+from doa_sbl.estimation.estimator import Estimator, count_workers, reuse
 from doa_sbl.estimation.inputs import NOT_FINITE, as_numbers
 from doa_sbl.estimation.task import Task
 from doa_sbl.estimation.wideband.band import Band, choose_band
@@ -55,14 +55,13 @@ def estimate_wideband_many(
     if not isinstance(array, SensorArray):
         raise InputError("The array must be a SensorArray, such as SensorArray(positions, unit='m', speed=343).")
     _check_shape(data.shape[1:], len(array))
-    if workers is not None and workers < 1:
-        raise InputError(f"The number of workers must be at least 1, not {workers}.")
+    workers = count_workers(workers)
     bins = choose_band(array, sample_rate, band, data.shape[2], data.dtype.kind == "c")
     finder = reuse(_finder, array, bins, **options)
     data = data.copy() if data.flags.writeable else data  # results read their frames later
 
     locate = functools.partial(finder.locate, snapshots=data.shape[2])
-    workers = min(workers or count_cores(), len(data))
+    workers = min(workers, len(data))
     if workers < 2:
         summary, rows = locate(data)
     else:

@@ -26,7 +26,6 @@ from doa_sbl.solvers.wideband.scan import scan
 from doa_sbl.solvers.wideband.signals import add_powers
 
 _RULES = {"sbl": SBL, "sure-z": SURE_Z}
-_DIRECTION = slice(report.AZIMUTH, report.ELEVATION + 1)
 _LARGEST = 1e150  # the square of a larger sample is not finite
 _ROUGH = 10.0  # tolerance of a fit that only supplies the noise
 
@@ -108,14 +107,14 @@ class WidebandFinder(Finder):
         rows = np.zeros((len(fit), report.ROW))
         noise, rows[:, [report.POWER, report.VARIANCE]] = self._powers(fit, spectra)
         if len(fit):
-            rows[:, _DIRECTION] = task.window.in_front(np.degrees(fit.directions))
+            rows[:, report.DIRECTION] = task.window.in_front(np.degrees(fit.directions))
             rows[:, report.AZIMUTH] = wrap(rows[:, report.AZIMUTH])
             rows[:, [report.AZIMUTH_STD, report.ELEVATION_STD]] = self._in_degrees(errors, fit.directions)
         if self._plan.hides_elevation:
             rows[:, [report.ELEVATION, report.ELEVATION_STD]] = 0
         rows = rows[chosen]
         if task.n_sources is None:
-            rows = rows[task.window.contains(rows[:, _DIRECTION])]
+            rows = rows[task.window.contains(rows[:, report.DIRECTION])]
         if not task.refine:
             task.snap(rows)
         summary[: report.LIVE] = len(rows), noise, fit.converged
