@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from arrays.compiled import address_of, inlined, kernel
-from arrays.lanes import DOUBLES, load, root, scratch, splat, store
+from arrays.jit.compiled import address_of, inlined, kernel
+from arrays.jit.lanes import DOUBLES, load, root, scratch, splat, store
+from arrays.jit.structs import Complex2, Real2
 from arrays.response import Manifold, phasor
-from arrays.structs import Complex2, Real2
 
 
 @functools.cache

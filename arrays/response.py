@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.compiled import call_at, inlined, kernel, routine
-from arrays.lanes import DOUBLES, load, nearest, splat, store
-from arrays.structs import Complex1, Complex2, Real2, Struct
+from arrays.jit.compiled import call_at, inlined, kernel, routine
+from arrays.jit.lanes import DOUBLES, load, nearest, splat, store
+from arrays.jit.structs import Complex1, Complex2, Real2, Struct
 
 _SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(7, -1, -1))
 _COSINE = tuple((-1) ** n / math.factorial(2 * n) for n in range(8, -1, -1))

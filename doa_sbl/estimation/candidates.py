@@ -20,8 +20,8 @@ from doa_sbl.estimation.finder import Finder, Found
 from doa_sbl.estimation.peaks import Peaks
 from doa_sbl.estimation.planning import MAX_SOURCES, make_plan
 from doa_sbl.estimation.task import Task
-from doa_sbl.solvers.given import Given, describe, load_frame, new_given
-from doa_sbl.solvers.report import COUNT, DIRECTION, LIVE, NOISE, ROW
+from doa_sbl.solvers.engine.given import Given, describe, load_frame, new_given
+from doa_sbl.solvers.engine.report import COUNT, DIRECTION, LIVE, NOISE, ROW
 from doa_sbl.solvers.rules import SBL
 
 SAME_BEAM = 0.5  # squared coherence: the half-power beam

@@ -11,8 +11,8 @@ from arrays.view import View
 from doa_sbl.estimation.finder import Finder, Found, frame_of_rows
 from doa_sbl.estimation.planning import MAX_SOURCES, co_array_capacity, make_plan
 from doa_sbl.estimation.task import Task
-from doa_sbl.solvers.locate import Engine, locate, new_engine
-from doa_sbl.solvers.report import COUNT, DIRECTION, LIVE, NOISE, ROW
+from doa_sbl.solvers.engine.locate import Engine, locate, new_engine
+from doa_sbl.solvers.engine.report import COUNT, DIRECTION, LIVE, NOISE, ROW
 from doa_sbl.solvers.rules import SBL, SURE_Z
 
 

@@ -16,7 +16,7 @@ from doa_sbl.estimation.finder import Finder, frame_of_rows
 from doa_sbl.estimation.inputs import NOT_FINITE
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.results import decibels
-from doa_sbl.solvers import report
+from doa_sbl.solvers.engine import report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

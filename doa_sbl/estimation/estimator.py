@@ -17,7 +17,7 @@ from doa_sbl.estimation.inputs import NOT_FINITE, as_numbers, covariance_columns
 from doa_sbl.estimation.methods import look_up
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.errors import InputError
-from doa_sbl.solvers.report import CONVERGED, FAILED
+from doa_sbl.solvers.engine.report import CONVERGED, FAILED
 
 _CHUNK_VALUES = 1 << 15  # in one call of a kernel: enough to hide the call, few enough to share out and interrupt
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.errors import InputError
-from doa_sbl.solvers.report import COUNT
+from doa_sbl.solvers.engine.report import COUNT
 
 Found = tuple[NDArray[np.float64], NDArray[np.float64]]
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from arrays.angles import directions_of, unit_vectors
 from arrays.kinds import Reals
 from doa_sbl.estimation.task import Task
-from doa_sbl.solvers.climb import pick_peaks
-from doa_sbl.solvers.problem import WRAPS, Plan
+from doa_sbl.solvers.classical.climb import pick_peaks
+from doa_sbl.solvers.engine.problem import WRAPS, Plan
 
 _NEAREST = 8  # neighbours of a point in a grid that is no mesh
 

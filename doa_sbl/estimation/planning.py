@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from arrays.ambiguity import TwinFinder
 from arrays.angles import unit_vectors
 from arrays.grids import search_grid, view_size
-from arrays.lanes import SINGLES
+from arrays.jit.lanes import SINGLES
+from arrays.jit.structs import zeros
 from arrays.sensor_array import SensorArray
-from arrays.structs import zeros
 from arrays.view import Span, View
-from doa_sbl.solvers.problem import Plan
+from doa_sbl.solvers.engine.problem import Plan
 
 MAX_SOURCES = 64
 _MOST_ALIAS_VALUES = 20_000  # of a dictionary that is searched for twins, which takes its size squared

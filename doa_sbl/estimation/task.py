@@ -14,7 +14,7 @@ from arrays.grids import listed_grid, nearest_points, regular_grid
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits, View, field_of_view
 from doa_sbl.model.errors import InputError
-from doa_sbl.solvers.report import AZIMUTH_STD, DIRECTION, ELEVATION_STD
+from doa_sbl.solvers.engine.report import AZIMUTH_STD, DIRECTION, ELEVATION_STD
 
 
 @dataclass(eq=False)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.compiled import kernel
+from arrays.jit.compiled import kernel
 from doa_sbl.files.ti_config import Adc
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import CaptureError, InputError

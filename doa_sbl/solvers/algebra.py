@@ -5,9 +5,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from arrays.compiled import inlined, routine
-from arrays.lanes import DOUBLES, load, splat, store, total
-from arrays.structs import Complex1
+from arrays.jit.compiled import inlined, routine
+from arrays.jit.lanes import DOUBLES, load, splat, store, total
+from arrays.jit.structs import Complex1
 
 
 @inlined

@@ -8,8 +8,8 @@ All is held in K x K form. For atom i, with C_i the covariance without it:
 Changing t by dt adds dt c c^H to `inverse` and dt c q to `mean`, with c the coupling.
 """
 
-from arrays.compiled import inlined
-from arrays.structs import Complex1, Complex2, Real1, Struct, zeros
+from arrays.jit.compiled import inlined
+from arrays.jit.structs import Complex1, Complex2, Real1, Struct, zeros
 from doa_sbl.solvers.algebra import power
 
 

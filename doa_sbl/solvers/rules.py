@@ -3,7 +3,7 @@
 Each risk changes with t as -2 t b1 + t^2 b2, so a rule is its pair (b1, b2) and all share one three-case step.
 """
 
-from arrays.compiled import inlined, routine
+from arrays.jit.compiled import inlined, routine
 from doa_sbl.solvers.algebra import power
 from doa_sbl.solvers.posterior import Posterior, match, set_gain, take_active
 

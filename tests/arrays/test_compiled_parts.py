@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from bench_scenes import normal
 
-from arrays import compiled
-from arrays.compiled import kernel
-from arrays.lanes import DOUBLES, SINGLES, load, nearest, root, scratch, splat, store, total
-from arrays.structs import Complex2, Real1, Struct, zeros
+from arrays.jit import compiled
+from arrays.jit.compiled import kernel
+from arrays.jit.lanes import DOUBLES, SINGLES, load, nearest, root, scratch, splat, store, total
+from arrays.jit.structs import Complex2, Real1, Struct, zeros
 
 
 class Inner(Struct):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import doa_sbl as ds
 from arrays import Calibration
-from arrays.compiled import kernel
+from arrays.jit.compiled import kernel
 from arrays.response import respond_at
 
 rng = np.random.default_rng(0)

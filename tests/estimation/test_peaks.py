@@ -6,7 +6,7 @@ import pytest
 import doa_sbl as ds
 from doa_sbl.estimation.candidates import CandidateFinder
 from doa_sbl.estimation.task import Task
-from doa_sbl.solvers import report
+from doa_sbl.solvers.engine import report
 
 RING, RNG = ds.uca(9, 0.7), np.random.default_rng(0)
 

@@ -10,9 +10,9 @@ from scipy import optimize, stats
 
 import doa_sbl as ds
 from doa_sbl.solvers.algebra import invert
+from doa_sbl.solvers.engine.significance import log_chance
 from doa_sbl.solvers.posterior import new_posterior, set_gain, take_active
 from doa_sbl.solvers.rules import SBL, SURE_Z, best_gain, coefficients
-from doa_sbl.solvers.significance import log_chance
 
 seeds = st.integers(0, 10_000)
 

@@ -9,7 +9,7 @@ from doa_sbl.estimation.classical.lattice import UNIFORM, Smoother, eigenvectors
 from doa_sbl.estimation.classical.scanning import ScanningFinder
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.errors import InputError
-from doa_sbl.solvers.rotation import rotate
+from doa_sbl.solvers.classical.rotation import rotate
 
 _MIX = 0.6 + 0.5j  # weight of a panel's second rotation, so that sources which share one phase still differ
 

@@ -6,7 +6,7 @@ from arrays.kinds import Complexes, Reals
 from arrays.response import respond_to_each
 from doa_sbl.estimation.candidates import CandidateFinder
 from doa_sbl.estimation.task import Task
-from doa_sbl.solvers.climb import gains
+from doa_sbl.solvers.classical.climb import gains
 
 
 class ScanningFinder(CandidateFinder):

@@ -17,9 +17,9 @@ from doa_sbl.estimation.wideband.planning import Plan
 from doa_sbl.estimation.wideband.search import MAX_SOURCES, Search
 from doa_sbl.estimation.wideband.spectra import Spectra, analyse
 from doa_sbl.model.errors import InputError
-from doa_sbl.solvers import report
+from doa_sbl.solvers.engine import report
+from doa_sbl.solvers.engine.problem import BROADSIDE
 from doa_sbl.solvers.posterior import new_posterior
-from doa_sbl.solvers.problem import BROADSIDE
 from doa_sbl.solvers.rules import SBL, SURE_Z
 from doa_sbl.solvers.wideband.model import DIFFUSE, NOISES, WHITE, new_support
 from doa_sbl.solvers.wideband.scan import scan

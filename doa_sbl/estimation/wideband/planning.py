@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.grids import search_grid, view_size
-from arrays.lanes import DOUBLES
-from arrays.structs import zeros
+from arrays.jit.lanes import DOUBLES
+from arrays.jit.structs import zeros
 from arrays.view import Span, extent
 from doa_sbl.estimation.task import Task
 from doa_sbl.estimation.wideband.band import Band

@@ -11,7 +11,7 @@ from doa_sbl.estimation.wideband.echoes import find_echoes
 from doa_sbl.estimation.wideband.fit import Fit
 from doa_sbl.estimation.wideband.planning import Plan
 from doa_sbl.estimation.wideband.spectra import Spectra
-from doa_sbl.solvers.significance import KNOWN, log_chance
+from doa_sbl.solvers.engine.significance import KNOWN, log_chance
 from doa_sbl.solvers.wideband.model import NOISES
 
 MAX_SOURCES = 12

@@ -10,8 +10,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.compiled import inlined, kernel, routine
-from arrays.structs import Complex1, Complex2, Real1, Struct, zeros
+from arrays.jit.compiled import inlined, kernel, routine
+from arrays.jit.structs import Complex1, Complex2, Real1, Struct, zeros
 from doa_sbl.solvers.algebra import copy, dot, energy, power
 from doa_sbl.solvers.dictionary.descent import CoordinateRule, descend
 from doa_sbl.solvers.dictionary.model import Model, kept_share, project, release, take

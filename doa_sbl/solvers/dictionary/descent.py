@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.compiled import inlined, routine
+from arrays.jit.compiled import inlined, routine
 from doa_sbl.solvers.dictionary.model import Model, border, new_model, rebuild, release, take, variances_of
 from doa_sbl.solvers.dictionary.rule import Regression, Rule
 from doa_sbl.solvers.posterior import set_gain

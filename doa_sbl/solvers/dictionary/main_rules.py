@@ -1,6 +1,6 @@
 """`sbl` and `sure-z` on a dictionary, by the engine's own coefficients."""
 
-from arrays.compiled import inlined, kernel
+from arrays.jit.compiled import inlined, kernel
 from doa_sbl.solvers.dictionary.descent import SWEEPS, CoordinateRule, descend, three_cases, unconcerned
 from doa_sbl.solvers.dictionary.model import Model, misfit, sbl_cost
 from doa_sbl.solvers.rules import SBL, SURE_Z, coefficients

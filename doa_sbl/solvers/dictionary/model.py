@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.compiled import inlined, kernel, routine
-from arrays.structs import Complex1, Complex2, Indices, Real1, Struct, zeros
+from arrays.jit.compiled import inlined, kernel, routine
+from arrays.jit.structs import Complex1, Complex2, Indices, Real1, Struct, zeros
 from doa_sbl.model.errors import InputError
 from doa_sbl.solvers.algebra import copy, dot, energy, invert, power, subtract
 from doa_sbl.solvers.posterior import Posterior, new_posterior, take_active

@@ -3,8 +3,8 @@
 With the estimate W Y, changing t adds dt c u^H to W. The normal equations give A^H u = -ridge c at the other atoms.
 """
 
-from arrays.compiled import inlined
-from arrays.structs import Complex1
+from arrays.jit.compiled import inlined
+from arrays.jit.structs import Complex1
 from doa_sbl.solvers.algebra import power
 from doa_sbl.solvers.posterior import Posterior
 

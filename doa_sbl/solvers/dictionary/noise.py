@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from doa_sbl.solvers.significance import log_allowance, log_chance
+from doa_sbl.solvers.engine.significance import log_allowance, log_chance
 
 _FALSE_ALARM = 0.1  # an atom too many costs little, while one too few counts a source as noise
 _LOOK_AHEAD = 16

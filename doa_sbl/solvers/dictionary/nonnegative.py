@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.compiled import inlined, kernel, routine
-from arrays.structs import Complex2, Real1, Real2, Struct, zeros
+from arrays.jit.compiled import inlined, kernel, routine
+from arrays.jit.structs import Complex2, Real1, Real2, Struct, zeros
 from doa_sbl.solvers.algebra import copy, dot, energy, invert, subtract
 from doa_sbl.solvers.dictionary.model import Model, log_volume, rebuild, release
 from doa_sbl.solvers.dictionary.reweighted_l1 import SblL1

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.compiled import inlined, kernel
-from arrays.structs import Complex2
+from arrays.jit.compiled import inlined, kernel
+from arrays.jit.structs import Complex2
 from doa_sbl.solvers.algebra import energy, power
 from doa_sbl.solvers.dictionary.descent import SWEEPS, CoordinateRule, descend, three_cases, unconcerned
 from doa_sbl.solvers.dictionary.model import Model, misfit

@@ -4,7 +4,7 @@ Each update minimises tr(W Y Y^H W^H) - 2 Re tr(W A Rx) + tr(Rx), with Rx = X X^
 for the moment L times its covariance. Rx moves with the variances, so the updates together lower no one objective.
 """
 
-from arrays.compiled import inlined, kernel
+from arrays.jit.compiled import inlined, kernel
 from doa_sbl.solvers.algebra import energy
 from doa_sbl.solvers.dictionary.descent import CoordinateRule, descend, three_cases, unconcerned
 from doa_sbl.solvers.dictionary.model import Model

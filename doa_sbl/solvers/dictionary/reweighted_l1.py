@@ -10,8 +10,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.compiled import inlined, kernel
-from arrays.structs import Real1
+from arrays.jit.compiled import inlined, kernel
+from arrays.jit.structs import Real1
 from doa_sbl.solvers.dictionary.descent import SWEEPS, CoordinateRule, descend, three_cases, unconcerned
 from doa_sbl.solvers.dictionary.model import Model, kept_share, release, sbl_cost, take
 from doa_sbl.solvers.dictionary.rule import Regression

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.compiled import inlined, kernel, routine
-from arrays.lanes import DOUBLES, load, splat, store, total
-from arrays.structs import Complex1, Complex2, Real1, Real2, Struct, zeros
+from arrays.jit.compiled import inlined, kernel, routine
+from arrays.jit.lanes import DOUBLES, load, splat, store, total
+from arrays.jit.structs import Complex1, Complex2, Real1, Real2, Struct, zeros
 from doa_sbl.solvers.algebra import dot, energy
 from doa_sbl.solvers.dictionary.rule import Regression, Rule
 

@@ -12,10 +12,10 @@ Matrices are held transposed, so that a row is a column, and padded with zeros t
 
 import numpy as np
 
-from arrays.compiled import inlined, routine
-from arrays.lanes import DOUBLES, load, splat, store
+from arrays.jit.compiled import inlined, routine
+from arrays.jit.lanes import DOUBLES, load, splat, store
+from arrays.jit.structs import Complex1, Complex2, Complex3, Indices, Real1, Real2, Real3, Struct, zeros
 from arrays.response import Manifold, respond_at
-from arrays.structs import Complex1, Complex2, Complex3, Indices, Real1, Real2, Real3, Struct, zeros
 from doa_sbl.solvers.algebra import copy, dot, invert, subtract
 
 # A bin's parameters: these two, then the K variances, then each source's free angles.

@@ -1,8 +1,8 @@
 """Sums over many directions: what one more source would gain, and the coherence of a diffuse field."""
 
-from arrays.compiled import kernel
+from arrays.jit.compiled import kernel
+from arrays.jit.structs import Complex2, Complex3, Real1, Real2
 from arrays.response import Manifold, respond_at
-from arrays.structs import Complex2, Complex3, Real1, Real2
 from doa_sbl.solvers.algebra import dot, subtract
 from doa_sbl.solvers.wideband.model import Bins, Support, apply, gather
 

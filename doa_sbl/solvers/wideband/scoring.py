@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from arrays.compiled import inlined, kernel, routine
-from arrays.structs import Real1, Real2, Real3, Struct
-from doa_sbl.solvers.newton import advance
+from arrays.jit.compiled import inlined, kernel, routine
+from arrays.jit.structs import Real1, Real2, Real3, Struct
+from doa_sbl.solvers.engine.newton import advance
 from doa_sbl.solvers.wideband.model import NOISES, WHITE, Bins, Support, evaluate
 
 _MAX_STEPS = 40

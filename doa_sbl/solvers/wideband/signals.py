@@ -1,8 +1,8 @@
 """What each source of a support emits: its waveform, its likeness to the others', and its power."""
 
-from arrays.compiled import kernel, routine
-from arrays.lanes import DOUBLES, load, splat, store
-from arrays.structs import Complex2, Complex3, Real1, Real2
+from arrays.jit.compiled import kernel, routine
+from arrays.jit.lanes import DOUBLES, load, splat, store
+from arrays.jit.structs import Complex2, Complex3, Real1, Real2
 from doa_sbl.solvers.algebra import dot, energy, invert
 from doa_sbl.solvers.posterior import Posterior
 from doa_sbl.solvers.rules import DORMANT, sweep

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.compiled import kernel
-from arrays.lanes import DOUBLES, load, store
-from arrays.structs import Complex2, Complex3, Indices, Real2
+from arrays.jit.compiled import kernel
+from arrays.jit.lanes import DOUBLES, load, store
+from arrays.jit.structs import Complex2, Complex3, Indices, Real2
 from doa_sbl.solvers.algebra import dot, power
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
-from arrays.compiled import inlined, kernel
+from arrays.jit.compiled import inlined, kernel
 from arrays.kinds import Reals
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.sources.radar.spectrum import MIN_TAPERED, Indices, Spectrum

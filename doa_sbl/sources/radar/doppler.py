@@ -10,9 +10,9 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-from arrays.compiled import kernel, routine
-from arrays.lanes import SINGLES, load, store
-from arrays.structs import zeros
+from arrays.jit.compiled import kernel, routine
+from arrays.jit.lanes import SINGLES, load, store
+from arrays.jit.structs import zeros
 
 _GROUPS = 16  # of sixteen samples, fetched together so that memory is read in long runs
 

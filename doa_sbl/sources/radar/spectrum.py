@@ -7,7 +7,7 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-from arrays.compiled import kernel
+from arrays.jit.compiled import kernel
 from arrays.kinds import Reals
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.sources.radar.doppler import doppler_fft

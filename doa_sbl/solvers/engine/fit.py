@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from arrays.compiled import inlined, routine
-from arrays.lanes import DOUBLES, load, store
+from arrays.jit.compiled import inlined, routine
+from arrays.jit.lanes import DOUBLES, load, store
+from arrays.jit.structs import Complex2, Complex3, Indices, Real1, Real2, Struct, zeros
 from arrays.response import respond
-from arrays.structs import Complex2, Complex3, Indices, Real1, Real2, Struct, zeros
 from doa_sbl.solvers.algebra import copy, dot, energy, invert, power, subtract
+from doa_sbl.solvers.engine.problem import PER_COLUMN, Problem, Sources
 from doa_sbl.solvers.posterior import Posterior, new_posterior
-from doa_sbl.solvers.problem import PER_COLUMN, Problem, Sources
 
 
 class Fit(Struct):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from arrays.compiled import allocating, kernel
-from arrays.structs import Complex1, Complex2, Indices
+from arrays.jit.compiled import allocating, kernel
+from arrays.jit.structs import Complex1, Complex2, Indices
 from doa_sbl.solvers.algebra import dot, invert
 
 

@@ -8,12 +8,12 @@ import math
 
 import numpy as np
 
-from arrays.compiled import allocating, inlined, kernel, routine
+from arrays.jit.compiled import allocating, inlined, kernel, routine
+from arrays.jit.structs import Complex2, Real1, Real2
 from arrays.response import respond
-from arrays.structs import Complex2, Real1, Real2
 from doa_sbl.solvers.algebra import copy, dot, energy, power, subtract
-from doa_sbl.solvers.newton import advance
-from doa_sbl.solvers.problem import HIGH, LOW, Plan
+from doa_sbl.solvers.engine.newton import advance
+from doa_sbl.solvers.engine.problem import HIGH, LOW, Plan
 
 _MAX_STEPS = 60
 _LONGEST_STEP, _SHORTEST_STEP = 0.3, 1e-7  # rms radians of phase

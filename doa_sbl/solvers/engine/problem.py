@@ -1,8 +1,8 @@
 """What the search for directions works on: the fixed plan, one frame's data, and a set of sources."""
 
-from arrays.compiled import inlined, routine
+from arrays.jit.compiled import inlined, routine
+from arrays.jit.structs import Complex2, Real1, Real2, Single2, Single3, Struct, zeros
 from arrays.response import Manifold
-from arrays.structs import Complex2, Real1, Real2, Single2, Single3, Struct, zeros
 
 # How the noise of the data's columns is modelled.
 POOLED = 0  # one level for all

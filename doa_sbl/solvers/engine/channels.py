@@ -2,14 +2,14 @@
 
 import math
 
-from arrays.compiled import routine
+from arrays.jit.compiled import routine
+from arrays.jit.structs import Complex2
 from arrays.response import respond
-from arrays.structs import Complex2
 from doa_sbl.solvers.algebra import power
-from doa_sbl.solvers.fit import Fit
-from doa_sbl.solvers.problem import Problem, Sources, freedom, total_misfit
-from doa_sbl.solvers.significance import is_noise, log_chance
-from doa_sbl.solvers.subspace import QUIETEST, Subspace
+from doa_sbl.solvers.engine.fit import Fit
+from doa_sbl.solvers.engine.problem import Problem, Sources, freedom, total_misfit
+from doa_sbl.solvers.engine.significance import is_noise, log_chance
+from doa_sbl.solvers.engine.subspace import QUIETEST, Subspace
 
 _SILENT = 0.1  # of the typical channel's amplitude
 _STEADY = 16  # snapshots after which a channel's level is no accident; with fewer, only exact zeros count

@@ -2,8 +2,8 @@
 
 import math
 
-from arrays.compiled import inlined, routine
-from doa_sbl.solvers.problem import COVARIANCE, PER_COLUMN, Problem, Sources, freedom, total_misfit
+from arrays.jit.compiled import inlined, routine
+from doa_sbl.solvers.engine.problem import COVARIANCE, PER_COLUMN, Problem, Sources, freedom, total_misfit
 
 KNOWN = 1e7  # degrees of freedom that stand for a noise level known exactly
 _SINGLE_SHARE = 0.8  # of the false-alarm rate goes to one more source, and the rest to several at once

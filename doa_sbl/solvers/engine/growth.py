@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from arrays.compiled import inlined, pasted, routine
-from arrays.lanes import SINGLES, load, store
-from arrays.structs import Single1, Struct, zeros
-from doa_sbl.solvers.fit import Fit, new_fit
-from doa_sbl.solvers.newton import refine
-from doa_sbl.solvers.problem import (
+from arrays.jit.compiled import inlined, pasted, routine
+from arrays.jit.lanes import SINGLES, load, store
+from arrays.jit.structs import Single1, Struct, zeros
+from doa_sbl.solvers.engine.fit import Fit, new_fit
+from doa_sbl.solvers.engine.newton import refine
+from doa_sbl.solvers.engine.problem import (
     COVARIANCE,
     POOLED,
     Plan,
@@ -20,8 +20,8 @@ from doa_sbl.solvers.problem import (
     new_sources,
     total_misfit,
 )
-from doa_sbl.solvers.scan import Scan, append, begin, new_scan, rate, split
-from doa_sbl.solvers.significance import fits_covariance, is_noise, log_chance, log_chance_of, margin
+from doa_sbl.solvers.engine.scan import Scan, append, begin, new_scan, rate, split
+from doa_sbl.solvers.engine.significance import fits_covariance, is_noise, log_chance, log_chance_of, margin
 
 TOLERANCE = 0.1  # log evidence; enough to compare sets of sources
 _PROMISING = 0.1  # atoms on the grid that noise would match this rarely are worth refining

@@ -23,7 +23,7 @@ _OPTIONS = {
     "forceinline": False,  # or a routine inherits it from an inlined caller
     "_nrt": False,  # no reference counts and no allocation: see structs.py
 }
-_ROOT = Path(__file__).parent.parent
+_ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from ((?:arrays|doa_sbl)\.[\w.]+) import", re.MULTILINE)
 _kernels: set[Callable[..., Any]] = set()
 

@@ -2,11 +2,11 @@
 
 import math
 
-from arrays.compiled import inlined, routine
-from arrays.structs import Real2
+from arrays.jit.compiled import inlined, routine
+from arrays.jit.structs import Real2
 from doa_sbl.solvers.algebra import dot, invert
-from doa_sbl.solvers.fit import Fit, evaluate, unshrink
-from doa_sbl.solvers.problem import BROADSIDE, COVARIANCE, HIGH, LOW, WRAPS, Problem, Sources
+from doa_sbl.solvers.engine.fit import Fit, evaluate, unshrink
+from doa_sbl.solvers.engine.problem import BROADSIDE, COVARIANCE, HIGH, LOW, WRAPS, Problem, Sources
 
 _MAX_STEPS = 40
 _DAMPING = 0.3  # a prior that a source stays within its beam; it matters only where the data say little

@@ -2,13 +2,13 @@
 
 import math
 
-from arrays.compiled import inlined, kernel, pasted, routine
-from arrays.structs import Complex3, Real2, Struct
-from doa_sbl.solvers.channels import count_blank, even_out, mute_deaf, mute_silent, pardon_nulls
-from doa_sbl.solvers.fit import Fit
-from doa_sbl.solvers.growth import Search, new_search
-from doa_sbl.solvers.newton import refine
-from doa_sbl.solvers.problem import (
+from arrays.jit.compiled import inlined, kernel, pasted, routine
+from arrays.jit.structs import Complex3, Real2, Struct
+from doa_sbl.solvers.engine.channels import count_blank, even_out, mute_deaf, mute_silent, pardon_nulls
+from doa_sbl.solvers.engine.fit import Fit
+from doa_sbl.solvers.engine.growth import Search, new_search
+from doa_sbl.solvers.engine.newton import refine
+from doa_sbl.solvers.engine.problem import (
     COVARIANCE,
     Plan,
     Problem,
@@ -19,10 +19,17 @@ from doa_sbl.solvers.problem import (
     new_sources,
     total_misfit,
 )
-from doa_sbl.solvers.report import CONVERGED, COUNT, FAILED, LIVE, NOISE, write_errors, write_powers
-from doa_sbl.solvers.search import fill, search
-from doa_sbl.solvers.significance import fits_covariance, is_noise
-from doa_sbl.solvers.subspace import Subspace, decompose, new_subspace, use_all, use_all_after_leading, use_leading
+from doa_sbl.solvers.engine.report import CONVERGED, COUNT, FAILED, LIVE, NOISE, write_errors, write_powers
+from doa_sbl.solvers.engine.search import fill, search
+from doa_sbl.solvers.engine.significance import fits_covariance, is_noise
+from doa_sbl.solvers.engine.subspace import (
+    Subspace,
+    decompose,
+    new_subspace,
+    use_all,
+    use_all_after_leading,
+    use_leading,
+)
 
 _TOLERANCE = 2e-3  # log evidence; a sixteenth of a standard error
 _MOST_RETRIES = 4  # each after a bad channel is found

@@ -9,12 +9,12 @@ import math
 
 import numpy as np
 
-from arrays.compiled import allocating, inlined, routine
-from arrays.structs import Complex2, Real1, Real3, Struct, zeros
+from arrays.jit.compiled import allocating, inlined, routine
+from arrays.jit.structs import Complex2, Real1, Real3, Struct, zeros
 from doa_sbl.solvers.algebra import copy, dot, energy, subtract
-from doa_sbl.solvers.problem import PER_COLUMN, POOLED, Problem, Sources, freedom
-from doa_sbl.solvers.products import add_products, new_block
-from doa_sbl.solvers.significance import KNOWN
+from doa_sbl.solvers.engine.problem import PER_COLUMN, POOLED, Problem, Sources, freedom
+from doa_sbl.solvers.engine.products import add_products, new_block
+from doa_sbl.solvers.engine.significance import KNOWN
 
 QUIETEST = 1e-12  # noise variance over the frame's power; below it, rounding decides
 

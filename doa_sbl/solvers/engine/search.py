@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from arrays.compiled import inlined, pasted, routine
-from arrays.lanes import SINGLES
-from arrays.structs import Single1
+from arrays.jit.compiled import inlined, pasted, routine
+from arrays.jit.lanes import SINGLES
+from arrays.jit.structs import Single1
 from doa_sbl.solvers.algebra import dot, energy, power
-from doa_sbl.solvers.fit import evaluate, respond_live, unshrink
-from doa_sbl.solvers.growth import TOLERANCE, Search, grow, is_explained, prune
-from doa_sbl.solvers.newton import refine
-from doa_sbl.solvers.problem import (
+from doa_sbl.solvers.engine.fit import evaluate, respond_live, unshrink
+from doa_sbl.solvers.engine.growth import TOLERANCE, Search, grow, is_explained, prune
+from doa_sbl.solvers.engine.newton import refine
+from doa_sbl.solvers.engine.problem import (
     AZIMUTH,
     COVARIANCE,
     ELEVATION,
@@ -22,8 +22,8 @@ from doa_sbl.solvers.problem import (
     freedom,
     total_misfit,
 )
-from doa_sbl.solvers.scan import Scan, append, begin, best_of, correlate, rate
-from doa_sbl.solvers.significance import is_noise, margin
+from doa_sbl.solvers.engine.scan import Scan, append, begin, best_of, correlate, rate
+from doa_sbl.solvers.engine.significance import is_noise, margin
 
 _RIVAL = 0.3  # a first atom with this part of the best one's gain is worth a start of its own
 _CONVINCING = 0.02  # a fit that leaves less of the data than this needs no rival

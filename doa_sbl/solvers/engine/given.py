@@ -2,15 +2,25 @@
 
 import math
 
-from arrays.compiled import kernel
-from arrays.structs import Complex2, Real1, Real2, Struct
-from doa_sbl.solvers.channels import mute_silent
-from doa_sbl.solvers.fit import Fit, evaluate, new_fit
-from doa_sbl.solvers.newton import refine
-from doa_sbl.solvers.problem import COVARIANCE, Plan, Problem, Sources, new_problem, new_sources
-from doa_sbl.solvers.report import AZIMUTH, CONVERGED, COUNT, ELEVATION, FAILED, LIVE, NOISE, write_errors, write_powers
+from arrays.jit.compiled import kernel
+from arrays.jit.structs import Complex2, Real1, Real2, Struct
+from doa_sbl.solvers.engine.channels import mute_silent
+from doa_sbl.solvers.engine.fit import Fit, evaluate, new_fit
+from doa_sbl.solvers.engine.newton import refine
+from doa_sbl.solvers.engine.problem import COVARIANCE, Plan, Problem, Sources, new_problem, new_sources
+from doa_sbl.solvers.engine.report import (
+    AZIMUTH,
+    CONVERGED,
+    COUNT,
+    ELEVATION,
+    FAILED,
+    LIVE,
+    NOISE,
+    write_errors,
+    write_powers,
+)
+from doa_sbl.solvers.engine.subspace import Subspace, decompose, new_subspace, use_all
 from doa_sbl.solvers.rules import SBL, sweep
-from doa_sbl.solvers.subspace import Subspace, decompose, new_subspace, use_all
 
 _PASSES, _CROWD_PASSES = 3, 50  # that settle the variances, with fewer sources than elements and with more
 

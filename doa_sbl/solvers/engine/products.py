@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from arrays.compiled import inlined, routine
-from arrays.lanes import DOUBLES, load, splat, store, total
-from arrays.structs import Complex2, Real1, Real2, Real3, zeros
+from arrays.jit.compiled import inlined, routine
+from arrays.jit.lanes import DOUBLES, load, splat, store, total
+from arrays.jit.structs import Complex2, Real1, Real2, Real3, zeros
 
 _BLOCK = 256 - DOUBLES  # snapshots that stay in the cache; with a power of two, all rows would fight for one set of it
 

@@ -2,14 +2,14 @@
 
 import math
 
-from arrays.compiled import routine
-from arrays.structs import Real2
+from arrays.jit.compiled import routine
+from arrays.jit.structs import Real2
 from doa_sbl.solvers.algebra import energy
-from doa_sbl.solvers.fit import Fit, evaluate, unshrink
-from doa_sbl.solvers.problem import BROADSIDE, COVARIANCE, Problem, Sources, freedom, total_misfit
+from doa_sbl.solvers.engine.fit import Fit, evaluate, unshrink
+from doa_sbl.solvers.engine.problem import BROADSIDE, COVARIANCE, Problem, Sources, freedom, total_misfit
+from doa_sbl.solvers.engine.significance import is_noise
+from doa_sbl.solvers.engine.subspace import QUIETEST, Subspace, use_all
 from doa_sbl.solvers.rules import DORMANT, sweep
-from doa_sbl.solvers.significance import is_noise
-from doa_sbl.solvers.subspace import QUIETEST, Subspace, use_all
 
 # A frame's summary. CONVERGED is FAILED for data that are not finite. From LIVE on, 0 marks a dead channel.
 COUNT, NOISE, CONVERGED, LIVE = range(4)

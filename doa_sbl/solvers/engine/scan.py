@@ -8,13 +8,13 @@ import math
 
 import numpy as np
 
-from arrays.compiled import inlined, routine
-from arrays.lanes import SINGLES, load, splat, store
-from arrays.structs import Complex1, Complex2, Real1, Real2, Single1, Single2, Single3, Struct, zeros
+from arrays.jit.compiled import inlined, routine
+from arrays.jit.lanes import SINGLES, load, splat, store
+from arrays.jit.structs import Complex1, Complex2, Real1, Real2, Single1, Single2, Single3, Struct, zeros
 from doa_sbl.solvers.algebra import copy, dot, energy, power, subtract
-from doa_sbl.solvers.fit import respond_live
-from doa_sbl.solvers.newton import advance
-from doa_sbl.solvers.problem import (
+from doa_sbl.solvers.engine.fit import respond_live
+from doa_sbl.solvers.engine.newton import advance
+from doa_sbl.solvers.engine.problem import (
     AZIMUTH,
     COVARIANCE,
     ELEVATION,
