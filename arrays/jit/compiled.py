@@ -50,8 +50,8 @@ def inlined(function: Function) -> Function:
     return routine(function, forceinline=True)
 
 
-def pasted(function: Function) -> Function:
-    """A stage of a long function, whose body is pasted there. As a routine it would compile all it calls once more."""
+def source_inlined(function: Function) -> Function:
+    """A stage of a long function, inlined before typing. As a routine it would compile all it calls once more."""
     return numba.njit(inline="always")(function)
 
 

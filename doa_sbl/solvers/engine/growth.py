@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from arrays.jit.compiled import inlined, pasted, routine
+from arrays.jit.compiled import inlined, routine, source_inlined
 from arrays.jit.lanes import SINGLES, load, store
 from arrays.jit.structs import Single1, Struct, zeros
 from doa_sbl.solvers.engine.fit import Fit, new_fit
@@ -66,7 +66,7 @@ def is_explained(problem: Problem, sources: Sources) -> bool:
     return is_noise(total_misfit(problem, sources) / problem.floor, freedom(problem, sources.count), 0.0)
 
 
-@pasted
+@source_inlined
 def grow(problem: Problem, work: Search, sources: Sources, first: int, told: int) -> None:
     """Add sources while that helps, beginning with the grid's atom `first`, or with the best one if it is -1."""
     trial, is_untested = work.trial, False
@@ -95,7 +95,7 @@ def grow(problem: Problem, work: Search, sources: Sources, first: int, told: int
         prune(problem, work, sources, -1, told, told if told >= 0 else problem.most)
 
 
-@pasted
+@source_inlined
 def _extend(problem: Problem, work: Search, sources: Sources, index: int, told: int) -> bool:
     """Look for a significantly better, larger set, and leave it in `work.trial`. Short of `told`, take the best."""
     scan, path, trial, halved = work.scan, work.path, work.trial, work.pruned
@@ -139,7 +139,7 @@ def _extend(problem: Problem, work: Search, sources: Sources, index: int, told: 
     return False
 
 
-@pasted
+@source_inlined
 def _look_ahead(problem: Problem, work: Search, sources: Sources, promising: float) -> bool:
     """Among many equal sources the first alone is not significant, so extend `work.path` by several."""
     path, before = work.path, total_misfit(problem, sources)

@@ -2,7 +2,7 @@
 
 import math
 
-from arrays.jit.compiled import inlined, kernel, pasted, routine
+from arrays.jit.compiled import inlined, kernel, routine, source_inlined
 from arrays.jit.structs import Complex3, Real2, Struct
 from doa_sbl.solvers.engine.channels import count_blank, even_out, mute_deaf, mute_silent, pardon_nulls
 from doa_sbl.solvers.engine.fit import Fit
@@ -90,7 +90,7 @@ def locate(engine: Engine, frames: Complex3, snapshots: int, summary: Real2, row
     return written
 
 
-@pasted
+@source_inlined
 def _find(engine: Engine, may_retry: bool) -> bool:
     """Leave the frame's refined sources in `engine.sources` and its fit. False if a bad channel calls for a new try."""
     problem, subspace, sources, fit = engine.problem, engine.subspace, engine.sources, engine.work.fit
@@ -126,7 +126,7 @@ def _find(engine: Engine, may_retry: bool) -> bool:
     return not (may_retry and problem.model != COVARIANCE and mute_deaf(problem, fit, sources))
 
 
-@pasted
+@source_inlined
 def _search_leading(engine: Engine) -> None:
     """Find the sources behind the eigenvalues that stand above the noise."""
     problem, work, sources, rank = engine.problem, engine.work, engine.sources, engine.subspace.rank
@@ -141,7 +141,7 @@ def _search_leading(engine: Engine) -> None:
     refine(problem, work.fit, sources, _TOLERANCE)
 
 
-@pasted
+@source_inlined
 def _find_crowd(engine: Engine, fewest: int) -> bool:
     """Fit uncorrelated sources to the covariance. True if that explains it, with `fewest` or more."""
     problem, subspace, sources, spare = engine.problem, engine.subspace, engine.sources, engine.spare
@@ -155,7 +155,7 @@ def _find_crowd(engine: Engine, fewest: int) -> bool:
     return False
 
 
-@pasted
+@source_inlined
 def _search_rest(engine: Engine) -> None:
     """Search the whole frame for sources too weak to raise an eigenvalue."""
     problem, subspace, sources, spare = engine.problem, engine.subspace, engine.sources, engine.spare

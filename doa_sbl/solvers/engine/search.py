@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from arrays.jit.compiled import inlined, pasted, routine
+from arrays.jit.compiled import inlined, routine, source_inlined
 from arrays.jit.lanes import SINGLES
 from arrays.jit.structs import Single1
 from doa_sbl.solvers.algebra import dot, energy, power
@@ -58,7 +58,7 @@ def search(problem: Problem, work: Search, sources: Sources, told: int) -> None:
             return
 
 
-@pasted
+@source_inlined
 def fill(problem: Problem, work: Search, sources: Sources, spare: Sources, count: int) -> None:
     """Take `count` sources on trust, and keep those that prove significant if they beat `sources` together."""
     _take_peaks(problem, work, spare, count)
@@ -71,7 +71,7 @@ def fill(problem: Problem, work: Search, sources: Sources, spare: Sources, count
         assign(sources, spare, -1)
 
 
-@pasted
+@source_inlined
 def _take_peaks(problem: Problem, work: Search, sources: Sources, count: int) -> None:
     """Refine the highest peaks of one scan together. On the leading columns, these are MUSIC's."""
     scan, gain = work.scan, work.scan.gain
@@ -86,7 +86,7 @@ def _take_peaks(problem: Problem, work: Search, sources: Sources, count: int) ->
     refine(problem, work.fit, sources, TOLERANCE)
 
 
-@pasted
+@source_inlined
 def _is_better(problem: Problem, rival: Sources, holder: Sources) -> bool:
     if rival.count == holder.count:
         return rival.cost < holder.cost - 5 * TOLERANCE
@@ -107,7 +107,7 @@ def _keep_peaks(gain: Single1) -> float:
     return gain[best_of(gain)]
 
 
-@pasted
+@source_inlined
 def _next_start(problem: Problem, work: Search, sources: Sources, least: float) -> int:
     """The best peak of the first scan that is neither tried nor near one of `sources`; -1 if below `least`."""
     gain, grid, response, fit = work.first_gain, problem.plan.grid, work.scan.response, work.fit
@@ -127,7 +127,7 @@ def _next_start(problem: Problem, work: Search, sources: Sources, least: float) 
             return index
 
 
-@pasted
+@source_inlined
 def _clear_peak(problem: Problem, scan: Scan, gain: Single1, index: int) -> None:
     """Zero the gain of the atoms in the beam of atom `index`."""
     dictionary, along, vector = problem.plan.dictionary, scan.along, scan.response[0]
