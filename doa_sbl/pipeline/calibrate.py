@@ -92,7 +92,7 @@ def _snapshots(block: Block, settings: Settings, distance: float | None) -> NDAr
             "Calibrate from complex samples of one narrow channel."
         )
     if block.kind == "radar":
-        from doa_sbl.sources.radar import reflector_snapshots
+        from doa_sbl.pipeline.radar.reflector import reflector_snapshots
 
         if distance is None:
             raise InputError("A radar is calibrated on a reflector. Give its range in m (--range).")

@@ -15,7 +15,7 @@ from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.narrowband import estimator_options
 from doa_sbl.pipeline.radar.cells import AZIMUTH, POWER, ROW, Cells
 from doa_sbl.pipeline.radar.focus import Focus
-from doa_sbl.sources.radar.spectrum import Indices
+from doa_sbl.pipeline.radar.range_doppler import Indices
 
 # No cell follows the array's model more closely than this share of its amplitude, so this much counts as noise.
 MODEL_ERROR = 0.04

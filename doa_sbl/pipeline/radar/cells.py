@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.kinds import Reals
-from doa_sbl.sources.radar.spectrum import Indices
+from doa_sbl.pipeline.radar.range_doppler import Indices
 
 AZIMUTH, ELEVATION, AZIMUTH_STD, ELEVATION_STD, POWER, ROW = range(6)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.estimate import Estimates
 from doa_sbl.estimation.estimator import Estimator
-from doa_sbl.sources.radar.spectrum import Indices
+from doa_sbl.pipeline.radar.range_doppler import Indices
 
 PHASE_ERROR = 0.02  # radians at the worst element, from steering a cell at its band's range instead of its own
 

@@ -15,12 +15,13 @@ from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.results import decibels
 from doa_sbl.model.settings import Settings
+from doa_sbl.model.taper import noise_gain
 from doa_sbl.pipeline.radar.angles import MODEL_ERROR, AngleFinder
 from doa_sbl.pipeline.radar.cells import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD, POWER, Cells
-from doa_sbl.sources.radar.detection import MAX_CELLS, detect, noise_floor
+from doa_sbl.pipeline.radar.detection import MAX_CELLS, detect, noise_floor
+from doa_sbl.pipeline.radar.range_doppler import RangeDoppler, signed
+from doa_sbl.pipeline.radar.walk import Walk
 from doa_sbl.sources.radar.mounting import corrections, in_time_order
-from doa_sbl.sources.radar.spectrum import Spectrum, noise_gain, signed
-from doa_sbl.sources.radar.walk import Walk
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,10 +50,10 @@ class RadarPicture:
     ) -> "RadarPicture | None":
         """The picture of a frame (loops, channels, samples), or None if that is not finite."""
         weights = in_time_order(chirp, finder.focus.array.channel_weights)
-        spectrum = Spectrum(frame, chirp, settings.remove_clutter, weights)
+        spectrum = RangeDoppler(frame, chirp, settings.remove_clutter, weights)
         return cls(spectrum, finder, settings, workers) if np.isfinite(spectrum.power.max()) else None
 
-    def __init__(self, spectrum: Spectrum, finder: AngleFinder, settings: Settings, workers: int | None) -> None:
+    def __init__(self, spectrum: RangeDoppler, finder: AngleFinder, settings: Settings, workers: int | None) -> None:
         chirp, array = spectrum.chirp, finder.focus.array
         self.chirp, self._spectrum, self._finder = chirp, spectrum, finder
         levels = spectrum.channel_levels[chirp.channel_order]

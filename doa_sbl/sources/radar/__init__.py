@@ -1,4 +1,4 @@
-"""FMCW MIMO radar: captures, the front end from chirps to one snapshot a cell, and a simulator."""
+"""Cubes of an FMCW MIMO radar, from a capture or a simulator."""
 
 import lazy_loader
 

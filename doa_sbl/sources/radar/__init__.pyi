@@ -1,6 +1,5 @@
 from .capture import open_radar as open_radar
 from .recording import CubeWriter as CubeWriter
-from .reflector import reflector_snapshots as reflector_snapshots
 from .simulator import RADAR_SCRIPT as RADAR_SCRIPT
 from .simulator import RadarSimulator as RadarSimulator
 from .simulator import simulate_capture as simulate_capture

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from doa_sbl.files.dca1000 import RawCapture
-from doa_sbl.files.ti_config import Adc, load_config
+from doa_sbl.files.radar.dca1000 import RawCapture
+from doa_sbl.files.radar.ti_config import Adc, load_config
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from arrays.boards import BOARDS
 from arrays.sensor_array import METRES, SensorArray
-from doa_sbl.files.ti_config import load_config
+from doa_sbl.files.radar.ti_config import load_config
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError, OpenQuestionError
 from doa_sbl.model.settings import Settings

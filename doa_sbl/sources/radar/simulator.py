@@ -12,17 +12,17 @@ from arrays.boards import BOARDS
 from arrays.sensor_array import SensorArray
 from arrays.view import field_of_view
 from doa_sbl.files.atomic import replacing
-from doa_sbl.files.dca1000 import encode
-from doa_sbl.files.ti_config import RadarConfig, load_config, parse_config
+from doa_sbl.files.radar.dca1000 import encode
+from doa_sbl.files.radar.ti_config import RadarConfig, load_config, parse_config
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
+from doa_sbl.model.taper import noise_gain
 from doa_sbl.sources.geometry import resolve_array
 from doa_sbl.sources.radar.capture import adc_format
+from doa_sbl.sources.radar.mixer import draw_frame, target_table
 from doa_sbl.sources.radar.mounting import mount, mount_given
-from doa_sbl.sources.radar.scene import draw_frame, target_table
-from doa_sbl.sources.radar.spectrum import noise_gain
 from doa_sbl.sources.scene import complex_normal
 from doa_sbl.sources.simulator import Script, Simulator, Stage, Target
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.jit.compiled import kernel
-from doa_sbl.files.ti_config import Adc
+from doa_sbl.files.radar.ti_config import Adc
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import CaptureError, InputError
 

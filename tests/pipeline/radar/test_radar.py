@@ -13,7 +13,7 @@ from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.process import process
 from doa_sbl.pipeline.radar import estimate_radar
-from doa_sbl.sources.radar.spectrum import Spectrum
+from doa_sbl.pipeline.radar.range_doppler import RangeDoppler
 
 SMALL = small_chirp()
 ROW = [(0, 0), (1, 0), (2, 0), (3, 0)]
@@ -51,7 +51,7 @@ def test_the_simulated_mixer(method):
     def azimuth(snapshot):
         return estimate(snapshot, array.at(chirp.centre_frequency), n_sources=1).azimuth[0]
 
-    cell = Spectrum(cube, chirp).snapshots(np.array([20, 20]), np.array([51, 51]), np.array([20.0, 0.0]))
+    cell = RangeDoppler(cube, chirp).snapshots(np.array([20, 20]), np.array([51, 51]), np.array([20.0, 0.0]))
     assert [azimuth(cell[0]), azimuth(cell[1]), azimuth(cell[0].conj())] == pytest.approx([20, 16.5, -20], abs=0.1)
 
 
@@ -224,7 +224,7 @@ def test_a_real_frame(shared, method):
 
 @pytest.mark.parametrize(("name", "seed"), [("awr1843boost", 110), ("awr1843boost", 189), ("awr1642boost", 180)])
 def test_gain_errors_leave_no_point_beyond_a_cells_dynamic_range(name, seed):
-    from doa_sbl.files.ti_config import parse_config
+    from doa_sbl.files.radar.ti_config import parse_config
     from doa_sbl.sources.radar.simulator import example_config, simulate_radar
 
     chirp, uniform = parse_config(example_config(name)).chirp, np.random.default_rng(seed).uniform

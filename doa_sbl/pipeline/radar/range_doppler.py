@@ -10,23 +10,12 @@ from numpy.typing import NDArray
 from arrays.jit.compiled import kernel
 from arrays.kinds import Reals
 from doa_sbl.model.chirp import Chirp
-from doa_sbl.sources.radar.doppler import doppler_fft
+from doa_sbl.model.taper import MIN_TAPERED, window
+from doa_sbl.pipeline.radar.doppler import doppler_fft
 
-MIN_TAPERED = 4  # fewer loops are not windowed, or nothing would be left of them
 _PROBES = 1024  # cells on which the channels' noise is compared
 
 Indices = NDArray[np.intp]
-
-
-def window(length: int) -> Reals:
-    """Hann weights with sum 1, centred on `length / 2`, so that a tone's peak is its amplitude."""
-    weights = np.sin(np.pi * np.arange(length) / length) ** 2 if length >= MIN_TAPERED else np.ones(length)
-    return weights / weights.sum()
-
-
-def noise_gain(chirp: Chirp) -> float:
-    """The noise variance of a cell over that of a sample."""
-    return float(np.sum(window(chirp.loops) ** 2) * np.sum(window(chirp.samples) ** 2))
 
 
 def signed(bins: Any, length: int) -> Any:
@@ -34,7 +23,7 @@ def signed(bins: Any, length: int) -> Any:
     return (bins + length / 2) % length - length / 2
 
 
-class Spectrum:
+class RangeDoppler:
     """A frame after both FFTs.
 
     Attributes:

@@ -11,7 +11,8 @@ from scipy import special
 from arrays.jit.compiled import inlined, kernel
 from arrays.kinds import Reals
 from doa_sbl.model.chirp import Chirp
-from doa_sbl.sources.radar.spectrum import MIN_TAPERED, Indices, Spectrum
+from doa_sbl.model.taper import MIN_TAPERED
+from doa_sbl.pipeline.radar.range_doppler import Indices, RangeDoppler
 
 MAX_CELLS = 4096  # in one frame
 LEAKAGE_RANGE = 0.2  # m
@@ -28,7 +29,7 @@ class Detections(NamedTuple):
     noise: Reals  # power per channel
 
 
-def detect(spectrum: Spectrum, noise: Reals, false_alarm: float, min_range: float | None) -> Detections:
+def detect(spectrum: RangeDoppler, noise: Reals, false_alarm: float, min_range: float | None) -> Detections:
     """The peaks that stand above `noise` (range bins,). Noise alone gives one in `false_alarm` of all frames."""
     chirp, power = spectrum.chirp, spectrum.power
     first, stop = searched_bins(chirp, min_range)
@@ -60,7 +61,7 @@ def searched_bins(chirp: Chirp, min_range: float | None) -> tuple[int, int]:
     return max(first, _EDGE_BINS if min_range is None else 1), min(chirp.range_bins, chirp.samples - _EDGE_BINS + 1)
 
 
-def noise_floor(spectrum: Spectrum) -> Reals:
+def noise_floor(spectrum: RangeDoppler) -> Reals:
     """(range bins,) noise power per channel, from the median over all Doppler bins; with few, of nearby ranges too.
 
     So it follows the receiver's filters, and the phase noise around a strong reflector.

@@ -7,8 +7,8 @@ from arrays.angles import unit_vectors
 from arrays.sensor_array import SPEED_OF_LIGHT, SensorArray
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError
+from doa_sbl.model.taper import noise_gain
 from doa_sbl.sources.radar.mounting import corrections, unit_metres
-from doa_sbl.sources.radar.spectrum import noise_gain
 
 _TARGETS_AT_ONCE = 16
 

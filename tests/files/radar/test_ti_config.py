@@ -1,7 +1,7 @@
 import pytest
 from radar_mixer import CONFIG
 
-from doa_sbl.files.ti_config import Adc, load_config, parse_config
+from doa_sbl.files.radar.ti_config import Adc, load_config, parse_config
 from doa_sbl.model.errors import InputError
 
 THREE = CONFIG.replace("0 0 0 2\n", "0 0 0 4\nchirpCfg 2 2 0 0 0 0 0 2\n").replace("frameCfg 0 1", "frameCfg 0 2")

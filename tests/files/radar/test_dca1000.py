@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from radar_mixer import small_chirp, two_lane_words
 
-from doa_sbl.files.dca1000 import RawCapture, encode
-from doa_sbl.files.ti_config import Adc
+from doa_sbl.files.radar.dca1000 import RawCapture, encode
+from doa_sbl.files.radar.ti_config import Adc
 from doa_sbl.model.errors import CaptureError
 
 CHIRP = small_chirp(loops=2, samples=8)

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from arrays.kinds import Reals
 from doa_sbl.model.chirp import Chirp
-from doa_sbl.sources.radar.detection import Detections
-from doa_sbl.sources.radar.spectrum import Spectrum, window
+from doa_sbl.model.taper import window
+from doa_sbl.pipeline.radar.detection import Detections
+from doa_sbl.pipeline.radar.range_doppler import RangeDoppler
 
 MOST_WRAPS = 4  # to each side, or the number of chirps in a loop if that is more
 _SHAPE_ERROR = 1e-3  # share of a point target's power that its modelled peak may miss
@@ -30,8 +31,8 @@ _ANALYSIS = window(_NODES)[1:] * np.exp(-2j * np.pi * np.outer(_STEPS, _TIME + 0
 class Walk:
     """Chooses each cell's Doppler shift among its aliases."""
 
-    def __init__(self, spectrum: Spectrum, cells: Detections, bins: Reals, offsets: tuple[Reals, Reals]) -> None:
-        """`bins` (C,) are the signed Doppler shifts as measured, and `offsets` those of `Spectrum.offsets`."""
+    def __init__(self, spectrum: RangeDoppler, cells: Detections, bins: Reals, offsets: tuple[Reals, Reals]) -> None:
+        """`bins` (C,) are the signed Doppler shifts as measured, and `offsets` those of `RangeDoppler.offsets`."""
         chirp = spectrum.chirp
         self._slots = len(chirp.transmitters)
         most = max(MOST_WRAPS, self._slots)
@@ -51,7 +52,7 @@ class Walk:
         is_clear = (least < _GOOD_FIT) & (misfit[rows, slowest] > 2 * least + _CLEARLY)
         return self._wraps[np.where(is_clear, best, slowest)]
 
-    def _compare(self, spectrum: Spectrum, cells: Detections, across: Reals, along: Reals) -> None:
+    def _compare(self, spectrum: RangeDoppler, cells: Detections, across: Reals, along: Reals) -> None:
         chirp = spectrum.chirp
         rows = (cells.doppler[:, None] + _STEPS) % chirp.loops
         columns = (cells.ranges[:, None] + _STEPS) % chirp.samples

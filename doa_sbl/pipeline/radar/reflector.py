@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
-from doa_sbl.sources.radar.detection import detect, noise_floor
-from doa_sbl.sources.radar.spectrum import Spectrum, window
+from doa_sbl.model.taper import window
+from doa_sbl.pipeline.radar.detection import detect, noise_floor
+from doa_sbl.pipeline.radar.range_doppler import RangeDoppler
 
 _SLACK_M = 0.15  # a tape measure's error, and a range bias that nobody has measured yet
 _SLACK_BINS = 2
@@ -25,7 +26,7 @@ def reflector_snapshots(block: Block, settings: Settings, range_m: float) -> NDA
     assert chirp is not None
     if not 0 < range_m < chirp.max_range:
         raise InputError(f"The reflector's range must be in metres within 0 to {chirp.max_range:.3g}, not {range_m}.")
-    spectrum = Spectrum(block.data[0], chirp)
+    spectrum = RangeDoppler(block.data[0], chirp)
     if not np.isfinite(spectrum.power).all():
         raise CaptureError("The first frame holds NaN or infinity. Record the reflector again.")
     cells = detect(spectrum, noise_floor(spectrum), settings.false_alarm, settings.min_range)

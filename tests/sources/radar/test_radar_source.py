@@ -11,9 +11,10 @@ from doa_sbl.files.array_files import save_array
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.process import process
+from doa_sbl.pipeline.radar.range_doppler import RangeDoppler
+from doa_sbl.pipeline.radar.reflector import reflector_snapshots
 from doa_sbl.sources.opening import open_source
-from doa_sbl.sources.radar import RadarSimulator, reflector_snapshots, simulate_capture, simulate_radar
-from doa_sbl.sources.radar.spectrum import Spectrum
+from doa_sbl.sources.radar import RadarSimulator, simulate_capture, simulate_radar
 
 CHIRP = small_chirp()
 
@@ -36,7 +37,7 @@ def test_the_spectrum_is_a_windowed_fft(loops, samples, remove_clutter):
     slow, fast = (np.hanning(n + 1)[:-1] / (n / 2) for n in (loops, samples))
     moving = frame - remove_clutter * np.average(frame, axis=0, weights=slow)
     expected = np.fft.fft2(moving * np.outer(slow, fast)[:, None], axes=(0, 2))
-    spectrum = Spectrum(frame, chirp, remove_clutter)
+    spectrum = RangeDoppler(frame, chirp, remove_clutter)
     np.testing.assert_allclose(spectrum.cells, expected, atol=1e-6)
     np.testing.assert_allclose(spectrum.power, np.mean(np.abs(expected) ** 2, axis=1), atol=1e-6)
 

@@ -1,0 +1,1 @@
+"""The files of TI radars: their configuration and their raw captures."""
