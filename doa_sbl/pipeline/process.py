@@ -1,6 +1,5 @@
 """Turns a block of frames into rows. The command line, the window and batch runs all pass through here."""
 
-import pkgutil
 from dataclasses import replace
 from typing import Any
 
@@ -16,22 +15,26 @@ from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Results
 from doa_sbl.model.settings import Settings
+from doa_sbl.pipeline.rows import process_narrowband, process_wideband
 
-# Each is called as (block, settings, workers), and imported only when it is needed.
-_CHAINS = {
-    "snapshots": "doa_sbl.pipeline.narrowband:process_narrowband",
-    "covariance": "doa_sbl.pipeline.narrowband:process_narrowband",
-    "wideband": "doa_sbl.pipeline.wideband:process_wideband",
-    "radar": "doa_sbl.pipeline.radar:process_radar",
-}
 _NAMED_SOURCES = 8
 
 
 def process(block: Block, settings: Settings, workers: int | None = None) -> Results:
     """Estimate every frame of `block` on `workers` threads, by default one a core."""
-    results: Results = pkgutil.resolve_name(_CHAINS[block.kind])(block, settings, workers)
+    results = _estimate(block, settings, workers)
     notes = dict.fromkeys((*block.notes, *_array_notes(block), *results.notes, *_first_twins(block, results, settings)))
     return replace(results, columns=results.columns | _added_columns(block, results, settings), notes=tuple(notes))
+
+
+def _estimate(block: Block, settings: Settings, workers: int | None) -> Results:
+    if block.kind == "radar":
+        from doa_sbl.pipeline.radar.run import process_radar  # other captures need not wait for its imports
+
+        return process_radar(block, settings, workers)
+    if block.kind == "wideband":
+        return process_wideband(block, settings, workers)
+    return process_narrowband(block, settings, workers)
 
 
 def _array_notes(block: Block) -> list[str]:

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from arrays.kinds import Reals
 from doa_sbl.estimation.wideband.band import Band
 from doa_sbl.estimation.wideband.fit import Fit
+from doa_sbl.estimation.wideband.kernels.model import NOISES
+from doa_sbl.estimation.wideband.kernels.signals import correlate, separate
 from doa_sbl.estimation.wideband.spectra import Spectra
-from doa_sbl.solvers.wideband.model import NOISES
-from doa_sbl.solvers.wideband.signals import correlate, separate
 
 _COPIED = 0.25  # of its power; a source's own beam catches a few reflections too, but they make up less
 _LAGS = 7  # half segments over which reflections are sought

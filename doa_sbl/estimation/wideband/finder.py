@@ -13,6 +13,9 @@ from doa_sbl.estimation.task import Task
 from doa_sbl.estimation.wideband.band import Band
 from doa_sbl.estimation.wideband.echoes import separated
 from doa_sbl.estimation.wideband.fit import Fit
+from doa_sbl.estimation.wideband.kernels.model import DIFFUSE, NOISES, WHITE, new_support
+from doa_sbl.estimation.wideband.kernels.scan import scan
+from doa_sbl.estimation.wideband.kernels.signals import add_powers
 from doa_sbl.estimation.wideband.planning import Plan
 from doa_sbl.estimation.wideband.search import MAX_SOURCES, Search
 from doa_sbl.estimation.wideband.spectra import Spectra, analyse
@@ -21,9 +24,6 @@ from doa_sbl.solvers.engine import report
 from doa_sbl.solvers.engine.problem import BROADSIDE
 from doa_sbl.solvers.posterior import new_posterior
 from doa_sbl.solvers.rules import SBL, SURE_Z
-from doa_sbl.solvers.wideband.model import DIFFUSE, NOISES, WHITE, new_support
-from doa_sbl.solvers.wideband.scan import scan
-from doa_sbl.solvers.wideband.signals import add_powers
 
 _RULES = {"sbl": SBL, "sure-z": SURE_Z}
 _LARGEST = 1e150  # the square of a larger sample is not finite

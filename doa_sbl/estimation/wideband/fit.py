@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from arrays.kinds import Reals
-from doa_sbl.solvers.wideband.model import NOISES, Bins, new_support
-from doa_sbl.solvers.wideband.scan import scan
-from doa_sbl.solvers.wideband.scoring import new_steps, refine
+from doa_sbl.estimation.wideband.kernels.model import NOISES, Bins, new_support
+from doa_sbl.estimation.wideband.kernels.scan import scan
+from doa_sbl.estimation.wideband.kernels.scoring import new_steps, refine
 
 
 class Fit:

@@ -11,10 +11,10 @@ from arrays.jit.structs import zeros
 from arrays.view import Span, extent
 from doa_sbl.estimation.task import Task
 from doa_sbl.estimation.wideband.band import Band
+from doa_sbl.estimation.wideband.kernels.model import Bins
+from doa_sbl.estimation.wideband.kernels.scan import add_coherence
 from doa_sbl.estimation.wideband.spectra import Spectra
 from doa_sbl.model.errors import InputError
-from doa_sbl.solvers.wideband.model import Bins
-from doa_sbl.solvers.wideband.scan import add_coherence
 
 MAX_CHANNELS = 128
 _OVERLAP = 1.12  # cells to each independent one, since neighbours in time and in frequency correlate by 1 / 6

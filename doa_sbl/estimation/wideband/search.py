@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from arrays.kinds import Reals
 from doa_sbl.estimation.wideband.echoes import find_echoes
 from doa_sbl.estimation.wideband.fit import Fit
+from doa_sbl.estimation.wideband.kernels.model import NOISES
 from doa_sbl.estimation.wideband.planning import Plan
 from doa_sbl.estimation.wideband.spectra import Spectra
 from doa_sbl.solvers.engine.significance import KNOWN, log_chance
-from doa_sbl.solvers.wideband.model import NOISES
 
 MAX_SOURCES = 12
 _MOST_ATOMS = 16  # sources and echoes

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from doa_sbl.estimation.wideband.band import Band
-from doa_sbl.solvers.wideband.spectra import add_products, level, standardise, taper
+from doa_sbl.estimation.wideband.kernels.covariances import add_products, level, standardise, taper
 
 _REACH = 1  # bins to each side whose loudness counts with a bin's own
 _RELEASE = 0.9  # of the held loudness that is left a segment later

@@ -12,10 +12,10 @@ from doa_sbl.estimation.estimate import Estimate
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.settings import Settings
-from doa_sbl.pipeline.narrowband import estimator_options
 from doa_sbl.pipeline.radar.cells import AZIMUTH, POWER, ROW, Cells
 from doa_sbl.pipeline.radar.focus import Focus
 from doa_sbl.pipeline.radar.range_doppler import Indices
+from doa_sbl.pipeline.rows import estimator_options
 
 # No cell follows the array's model more closely than this share of its amplitude, so this much counts as noise.
 MODEL_ERROR = 0.04

@@ -1,4 +1,4 @@
-"""Snapshots and covariances to rows."""
+"""Snapshots, covariances and wideband samples to rows."""
 
 from typing import Any
 
@@ -20,6 +20,13 @@ def process_narrowband(block: Block, settings: Settings, workers: int | None) ->
     frames = block.data.view()
     frames.flags.writeable = False  # spares the estimator a copy
     return results_of(block, estimator.estimate_many(frames, workers, n_snapshots=block.n_snapshots))
+
+
+def process_wideband(block: Block, settings: Settings, workers: int | None) -> Results:
+    from doa_sbl.estimation.wideband import estimate_wideband_many
+
+    options = {"sample_rate": block.sample_rate, "band": settings.band, **estimator_options(settings)}
+    return results_of(block, estimate_wideband_many(block.data, block.array, workers=workers, **options))
 
 
 def estimator_options(settings: Settings) -> dict[str, Any]:

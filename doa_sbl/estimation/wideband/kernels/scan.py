@@ -3,8 +3,8 @@
 from arrays.jit.compiled import kernel
 from arrays.jit.structs import Complex2, Complex3, Real1, Real2
 from arrays.response import Manifold, respond_at
+from doa_sbl.estimation.wideband.kernels.model import Bins, Support, apply, gather
 from doa_sbl.solvers.algebra import dot, subtract
-from doa_sbl.solvers.wideband.model import Bins, Support, apply, gather
 
 
 @kernel

@@ -3,10 +3,10 @@
 from arrays.jit.compiled import kernel, routine
 from arrays.jit.lanes import DOUBLES, load, splat, store
 from arrays.jit.structs import Complex2, Complex3, Real1, Real2
+from doa_sbl.estimation.wideband.kernels.model import NOISES, Bins, Support, apply, invert_model, place_atoms
 from doa_sbl.solvers.algebra import dot, energy, invert
 from doa_sbl.solvers.posterior import Posterior
 from doa_sbl.solvers.rules import DORMANT, sweep
-from doa_sbl.solvers.wideband.model import NOISES, Bins, Support, apply, invert_model, place_atoms
 
 _MAX_SWEEPS = 50
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from arrays.jit.compiled import inlined, kernel, routine
 from arrays.jit.structs import Real1, Real2, Real3, Struct
+from doa_sbl.estimation.wideband.kernels.model import NOISES, WHITE, Bins, Support, evaluate
 from doa_sbl.solvers.engine.newton import advance
-from doa_sbl.solvers.wideband.model import NOISES, WHITE, Bins, Support, evaluate
 
 _MAX_STEPS = 40
 _ROUNDS = 4  # of holding at their limits the parameters that would pass them

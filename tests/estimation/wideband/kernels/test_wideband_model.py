@@ -8,12 +8,12 @@ from scipy import signal
 from wideband_scenes import toward
 
 import doa_sbl as ds
+from doa_sbl.estimation.wideband.kernels.covariances import taper
+from doa_sbl.estimation.wideband.kernels.model import Bins, new_support
+from doa_sbl.estimation.wideband.kernels.scoring import new_steps, refine
+from doa_sbl.estimation.wideband.kernels.signals import add_powers
 from doa_sbl.solvers.posterior import new_posterior
 from doa_sbl.solvers.rules import SBL, SURE_Z
-from doa_sbl.solvers.wideband.model import Bins, new_support
-from doa_sbl.solvers.wideband.scoring import new_steps, refine
-from doa_sbl.solvers.wideband.signals import add_powers
-from doa_sbl.solvers.wideband.spectra import taper
 
 SIZE, PADDED, SNAPSHOTS = 5, 8, 50.0
 POSITIONS = np.random.default_rng(0).uniform(-0.6, 0.6, (SIZE, 3))
