@@ -12,7 +12,7 @@ from doa_sbl.cli.options import with_settings
 from doa_sbl.model.settings import Settings
 
 if TYPE_CHECKING:
-    from doa_sbl.model.batch import BatchReport
+    from doa_sbl.pipeline.batch.summary import BatchReport
 
 _SHOWN = 10  # notes or failures on the terminal; the folder has them all
 _INTERRUPTED = 130

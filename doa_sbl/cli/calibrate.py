@@ -74,7 +74,7 @@ def _references(
     capture: str | None, azimuth: float | None, elevation: float, sweep: str | None, logged: str | None
 ) -> tuple[list[Any], Any, Any]:
     """The captures, and the source's azimuth and elevation in each."""
-    from doa_sbl.files.sweep import read_sweep
+    from doa_sbl.files.turntable import read_sweep
 
     if (capture is None) == (sweep is None):
         raise InputError("Give either one capture, or --sweep with a table of files and angles.")

@@ -58,3 +58,13 @@ class Tally:
 
     def __str__(self) -> str:
         return f"frames read {self.frames}, empty {self.empty}, failed {self.failed}; sources {self.sources}"
+
+
+def add_tally(total: Tally, later: Tally) -> None:
+    """Add to `total` the totals of frames that follow it."""
+    total.frames += later.frames
+    total.empty += later.empty
+    total.failed += later.failed
+    total.sources += later.sources
+    total.first_failure = total.first_failure or later.first_failure
+    total.notes |= later.notes

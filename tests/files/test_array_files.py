@@ -11,7 +11,7 @@ from scipy.io import savemat
 
 import doa_sbl as ds
 from arrays import Calibration
-from doa_sbl.files.sweep import read_sweep
+from doa_sbl.files.turntable import read_sweep
 
 AZIMUTHS = np.arange(-60.0, 61, 5)
 RESPOND = uneven_antennas(np.random.default_rng(0), line(4))

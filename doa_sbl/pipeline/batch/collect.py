@@ -13,10 +13,10 @@ from doa_sbl.files import results_csv
 from doa_sbl.files.atomic import replacing
 from doa_sbl.files.batch import folder as layout
 from doa_sbl.files.batch.parts import Part, PartStore
-from doa_sbl.files.batch.reports import FAILURES_HEADER, failure_rows, save_inputs
 from doa_sbl.files.batch.spectra import save_spectra, spectra_name
-from doa_sbl.model.batch import InputReport, add_tally
+from doa_sbl.files.batch.status import FAILURES_HEADER, InputReport, failure_rows, save_inputs
 from doa_sbl.model.errors import CaptureError
+from doa_sbl.model.results import add_tally
 from doa_sbl.pipeline.batch.inputs import Input
 from doa_sbl.pipeline.batch.task import GRID_CHANGES
 from doa_sbl.pipeline.track import POINT_COLUMNS, Track

@@ -9,12 +9,12 @@ from typing import Any
 from doa_sbl.files.batch.folder import RESULTS, claim, has_rows
 from doa_sbl.files.batch.parts import PartStore
 from doa_sbl.files.provenance import named_files
-from doa_sbl.model.batch import BatchReport
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.batch.collect import collect, parts_of
 from doa_sbl.pipeline.batch.inputs import Input, find_inputs
 from doa_sbl.pipeline.batch.schedule import Progress, Schedule
+from doa_sbl.pipeline.batch.summary import BatchReport
 from doa_sbl.pipeline.batch.task import Task
 from doa_sbl.pipeline.batch.workers import open_workers
 

@@ -1,14 +1,37 @@
 """The tables that say what became of a batch's inputs."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from doa_sbl.files.atomic import replacing
 from doa_sbl.files.results_csv import header, line, message_text, path_text
-from doa_sbl.model.batch import InputReport
+from doa_sbl.model.results import Tally
 
 FAILURES_HEADER = header(["frame", "cause"])
 _INPUTS_HEADER = header(["status", "frames", "empty", "failed", "sources", "cause", "notes", "spectra"])
+
+
+@dataclass
+class InputReport:
+    """What became of one input."""
+
+    capture: str  # the path as given
+    tally: Tally = field(default_factory=Tally)
+    error: str = ""  # why it could not be read, or not to its end
+    spectra: str = ""  # the file of its spectra, from the batch's folder
+
+    @property
+    def cause(self) -> str:
+        """The first thing that went wrong, or "" if nothing did."""
+        return self.error or self.tally.first_failure
+
+    @property
+    def status(self) -> str:
+        """One of "done", "partial" if only some frames were estimated, and "failed"."""
+        if not self.cause:
+            return "done"
+        return "partial" if self.tally.frames > self.tally.failed else "failed"
 
 
 def save_inputs(reports: Iterable[InputReport], skipped: set[str], path: Path) -> None:
