@@ -9,11 +9,7 @@ import click
 from doa_sbl.cli.options import with_settings
 from doa_sbl.cli.paths import check_outputs
 from doa_sbl.model.errors import CaptureError, InputError
-from doa_sbl.model.settings import Settings
-from doa_sbl.model.settings.array import ArraySettings
-from doa_sbl.model.settings.capture import CaptureSettings
-from doa_sbl.model.settings.radar import RadarSettings
-from doa_sbl.model.settings.stream import StreamSettings
+from doa_sbl.model.settings import ArraySettings, CaptureSettings, RadarSettings, Settings, StreamSettings
 
 
 @click.command("calibrate")

@@ -11,8 +11,7 @@ import click
 from doa_sbl.cli.options import Numbers, with_settings
 from doa_sbl.cli.paths import check_outputs
 from doa_sbl.model.errors import InputError
-from doa_sbl.model.settings import Settings
-from doa_sbl.model.settings.array import ArraySettings
+from doa_sbl.model.settings import ArraySettings, Settings
 
 _MAX_STEPS = 1000
 _COUNT = re.compile(r"(?<=[:x])N(?=$|[:x])", re.IGNORECASE)  # stands for the element count, as in uca:N:0.5

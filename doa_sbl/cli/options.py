@@ -10,8 +10,7 @@ import click
 from click.core import ParameterSource
 
 from doa_sbl.estimation.methods import FINDERS
-from doa_sbl.model.settings import Settings
-from doa_sbl.model.settings.option import Range
+from doa_sbl.model.settings import Range, Settings
 
 
 class Numbers(click.ParamType):

@@ -8,10 +8,7 @@ import click
 from doa_sbl.cli.options import Numbers, with_settings
 from doa_sbl.cli.paths import check_outputs
 from doa_sbl.model.errors import InputError
-from doa_sbl.model.settings import Settings
-from doa_sbl.model.settings.array import ArraySettings
-from doa_sbl.model.settings.radar import RadarSettings
-from doa_sbl.model.settings.stream import StreamSettings
+from doa_sbl.model.settings import ArraySettings, RadarSettings, Settings, StreamSettings
 
 _STREAM_RATE, _STREAM_SNAPSHOTS = 50_000.0, 4096
 _RADAR_RANGE = 5.0
@@ -95,8 +92,8 @@ def _write_radar(
 
 
 def _serve(url: str, settings: Settings, rate: float, frames: int | None, snapshots: int | None, **scene: Any) -> None:
-    from doa_sbl.sources.live.scene import endless_scene
     from doa_sbl.sources.live.server import Transmission, serve
+    from doa_sbl.sources.scene import endless_scene
 
     array, snapshots = _array(settings), snapshots or _STREAM_SNAPSHOTS
     draw = endless_scene(array, snapshots, **scene)

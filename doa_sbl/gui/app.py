@@ -9,7 +9,7 @@ from PySide6.QtCore import QSettings, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
 from doa_sbl.gui.commands import save_picture
-from doa_sbl.gui.running.ledger import Counts
+from doa_sbl.gui.running.feed import Counts
 from doa_sbl.gui.running.session import Notice, Session
 from doa_sbl.gui.window import Window
 from doa_sbl.model.settings import Settings

@@ -1,5 +1,6 @@
 """Simulated frames with known sources."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,3 +77,21 @@ def simulate(
 def complex_normal(rng: np.random.Generator, *shape: int) -> NDArray[np.complex128]:
     """Circular Gaussian numbers of variance 1."""
     return rng.normal(scale=np.sqrt(0.5), size=(*shape, 2)).view(complex)[..., 0]
+
+
+def endless_scene(
+    array: SensorArray,
+    snapshots: int,
+    azimuth: ArrayLike,
+    elevation: ArrayLike,
+    snr_db: float | tuple[float, ...],
+    coherent: bool,
+    gain_error: float,
+    seed: int | None,
+) -> Callable[[], NDArray[np.complex128]]:
+    """A function that draws the next samples (M, snapshots), with the same gains each time. See `simulate`."""
+    simulate(array, azimuth, elevation, snr_db=snr_db)  # refuses a bad scene before anything is served
+    directions = np.stack(np.broadcast_arrays(np.ravel(azimuth), np.ravel(elevation)), axis=1).astype(float)
+    scene, rng = Scene(snr_db, snapshots, coherent), np.random.default_rng(seed)
+    gains = 1 + gain_error * complex_normal(rng, len(array))
+    return lambda: scene.draw(array, directions[None], rng, gains)[0]

@@ -14,9 +14,8 @@ from window_rig import COMPILING_SECONDS, line_frames, until
 
 from arrays.layouts import ula
 from doa_sbl.gui.running import detections, live_feed, session
-from doa_sbl.gui.running.feed import Delivery
+from doa_sbl.gui.running.feed import Delivery, Ledger
 from doa_sbl.gui.running.job import Job
-from doa_sbl.gui.running.ledger import Ledger
 from doa_sbl.gui.running.picture import PictureMaker, Viewing
 from doa_sbl.gui.running.playback import Playback
 from doa_sbl.gui.running.waterfall import Waterfall

@@ -1,16 +1,112 @@
 """The docks beside the plots: sources, notes, levels and layout."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMainWindow, QWidget
+import math
+import time
+from collections.abc import Iterable
+from typing import Any
 
-from doa_sbl.gui.panels.notes import Notes
-from doa_sbl.gui.panels.source_table import SourceTable
+from numpy.typing import NDArray
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QHeaderView, QMainWindow, QPlainTextEdit, QTableWidget, QTableWidgetItem, QWidget
+
 from doa_sbl.gui.panels.widgets import add_dock
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.picture import Picture
 from doa_sbl.gui.views.channels import LayoutPlot, LevelPlot
 
+# By result column: its heading, digits, and the widest text that it is sized for.
+_COLUMNS = {
+    "range_m": ("Range\n(m)", 2, "00.00"),
+    "velocity_mps": ("Velocity\n(m/s)", 2, "-00.00"),
+    "azimuth_deg": ("Azimuth\n(°)", 2, "-000.00 ±0.00"),
+    "elevation_deg": ("Elevation\n(°)", 2, "-00.00 ±0.00"),
+    "bearing_deg": ("Compass\n(°)", 1, "000.0"),
+    "twin": ("Twin\n(°)", 1, "-000.0"),
+    "power_db": ("Power\n(dB)", 1, "-00.0"),
+    "snr_db": ("SNR\n(dB)", 1, "-00.0"),
+}
+_HOLD_SECONDS = 4.0
+_MOST = 12
 _WIDTH = 290
+
+
+class SourceTable(QTableWidget):
+    """Rows are in the order of range or azimuth, not of power, so that they keep their places from frame to frame."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setToolTip("± is one standard error. Power and SNR are per element and snapshot.")
+        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
+        self.setAlternatingRowColors(True)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
+        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignRight)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.names: list[str] = []
+        self._widths: list[int] = []
+
+    def show_rows(self, rows: dict[str, NDArray[Any]]) -> None:
+        names = [name for name in _COLUMNS if name in rows]
+        if names != self.names:
+            self._set_columns(names)
+        order: list[int] = rows[names[0]].argsort(kind="stable").tolist() if names else []
+        self.setRowCount(len(order))
+        for column, name in enumerate(names):
+            errors, digits = rows.get(name.removesuffix("_deg") + "_std_deg"), _COLUMNS[name][1]
+            for place, index in enumerate(order):
+                text = f"{rows[name][index]:z.{digits}f}".replace("nan", "")
+                if errors is not None and errors[index] > 0 and not math.isnan(errors[index]):
+                    text += f" ±{errors[index]:.2f}" if errors[index] < 10 else f" ±{min(errors[index], 180):.0f}"
+                self._cell(place, column).setText(text)
+
+    def _cell(self, row: int, column: int) -> QTableWidgetItem:
+        if (cell := self.item(row, column)) is None:
+            cell = QTableWidgetItem()
+            cell.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+            self.setItem(row, column, cell)
+        return cell
+
+    def _set_columns(self, names: list[str]) -> None:
+        self.names = names
+        self.setColumnCount(len(names))
+        self.setHorizontalHeaderLabels([_COLUMNS[name][0] for name in names])
+        texts = ([widest, *heading.split()] for heading, _, widest in map(_COLUMNS.__getitem__, names))
+        self._widths = [9 + max(map(self.fontMetrics().horizontalAdvance, each)) for each in texts]
+        self.setMinimumWidth(sum(self._widths) + self.verticalScrollBar().sizeHint().width() + 4)
+        self._share_width()
+
+    def _share_width(self) -> None:
+        spare = max(self.viewport().width() - sum(self._widths), 0)
+        for column, width in enumerate(self._widths):
+            self.setColumnWidth(column, width + spare // len(self._widths))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._share_width()
+
+
+class Notes(QPlainTextEdit):
+    """A note stays for a few seconds after its last frame, so that one frame's note can be read."""
+
+    def __init__(self) -> None:
+        super().__init__(readOnly=True, placeholderText="Nothing to note.")
+        self.setMinimumHeight(40)
+        self._seen: dict[str, float] = {}
+
+    def show_notes(self, notes: Iterable[str]) -> None:
+        now = time.monotonic()
+        seen = self._seen | dict.fromkeys(notes, now)
+        kept = set(sorted(seen, key=seen.__getitem__)[-_MOST:])
+        self._seen = {note: when for note, when in seen.items() if note in kept and now - when < _HOLD_SECONDS}
+        if (text := "\n".join(f"• {note}" for note in self._seen)) != self.toPlainText():
+            self.setPlainText(text)
+
+    def forget(self) -> None:
+        self._seen = {}
 
 
 class Readouts:

@@ -13,8 +13,7 @@ from arrays.boards import BOARDS
 from doa_sbl.estimation.methods import FINDERS
 from doa_sbl.gui.panels.widgets import choice_box, form_layout, row, tool_button
 from doa_sbl.model.errors import InputError
-from doa_sbl.model.settings import Settings
-from doa_sbl.model.settings.option import Range
+from doa_sbl.model.settings import Range, Settings
 
 FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
 _LABELS = {

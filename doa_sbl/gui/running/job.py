@@ -4,8 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from doa_sbl.gui.running.detections import Detections
-from doa_sbl.gui.running.feed import Delivery, Feed
-from doa_sbl.gui.running.ledger import Ledger
+from doa_sbl.gui.running.feed import Delivery, Feed, Ledger
 from doa_sbl.gui.running.waterfall import Waterfall
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from doa_sbl.gui.running.feed import PATIENCE_SECONDS, Delivery, Feed
-from doa_sbl.gui.running.ledger import Ledger
+from doa_sbl.gui.running.feed import PATIENCE_SECONDS, Delivery, Feed, Ledger
 from doa_sbl.model.frames import Block
 from doa_sbl.sources.source import Source
 

@@ -4,8 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from doa_sbl.gui.running.feed import PATIENCE_SECONDS, Delivery, Feed
-from doa_sbl.gui.running.ledger import Ledger
+from doa_sbl.gui.running.feed import PATIENCE_SECONDS, Delivery, Feed, Ledger
 from doa_sbl.model.errors import CaptureError
 from doa_sbl.model.frames import Block
 from doa_sbl.sources.source import Source

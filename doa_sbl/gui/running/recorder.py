@@ -13,8 +13,7 @@ from doa_sbl.files.settings_file import save_settings
 from doa_sbl.gui.running.job import Job
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
-from doa_sbl.model.settings import Settings
-from doa_sbl.model.settings.capture import CaptureSettings
+from doa_sbl.model.settings import CaptureSettings, Settings
 from doa_sbl.sources import radar
 
 FORMATS = "SigMF (*.sigmf-meta);;SigMF archive (*.sigmf);;NumPy (*.npy)"

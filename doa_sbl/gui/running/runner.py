@@ -5,9 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from doa_sbl.gui.running.feed import PATIENCE_SECONDS, Delivery
+from doa_sbl.gui.running.feed import PATIENCE_SECONDS, Delivery, Ledger
 from doa_sbl.gui.running.job import Job
-from doa_sbl.gui.running.ledger import Ledger
 from doa_sbl.gui.running.picture import Picture, PictureMaker, Solve, Viewing
 from doa_sbl.model.errors import CaptureError
 from doa_sbl.model.frames import Block

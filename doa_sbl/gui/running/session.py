@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 
 from arrays.boards import BOARDS
 from doa_sbl.gui.running.detections import Detections
-from doa_sbl.gui.running.feed import Feed
+from doa_sbl.gui.running.feed import Counts, Feed, Ledger
 from doa_sbl.gui.running.job import Job
-from doa_sbl.gui.running.ledger import Counts, Ledger
 from doa_sbl.gui.running.live_feed import LiveFeed
 from doa_sbl.gui.running.picture import Picture, Solve
 from doa_sbl.gui.running.playback import Playback

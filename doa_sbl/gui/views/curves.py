@@ -1,4 +1,4 @@
-"""Sources as stems over the beamformer's curve, Cartesian or polar."""
+"""Sources as stems over the beamformer's curve, Cartesian or polar, and their bearings against time."""
 
 import math
 
@@ -11,7 +11,7 @@ from arrays.angles import compass_bearing
 from arrays.kinds import Reals
 from doa_sbl.gui.running.spectrum import RANGE_DB, Spectrum
 from doa_sbl.gui.theme import pen
-from doa_sbl.gui.views.canvas import draw_dots, draw_lines, polygon
+from doa_sbl.gui.views.canvas import Canvas, draw_dots, draw_lines, polygon
 from doa_sbl.gui.views.directions import BAR_SIGMAS, DirectionPlot
 
 ANGLES = ("azimuth", "elevation")
@@ -151,3 +151,19 @@ class PolarPlot(_CurvePlot):
     def _points(self, angles: ArrayLike, heights: ArrayLike) -> tuple[Reals, Reals]:
         turn = np.radians(angles) + (0 if self.spectrum.axis else np.pi / 2)
         return np.multiply(np.cos(turn), heights), np.multiply(np.sin(turn), heights)
+
+
+class HistoryPlot(Canvas):
+    def __init__(self) -> None:
+        super().__init__("azimuth (°)", "seconds ago")
+        self.box.invertY()
+        self.box.setMouseEnabled(True, False)
+
+    def prepare(self) -> None:
+        spectrum, (_, depth, unit) = self.picture.spectrum, self.picture.history
+        self.set_labels(f"{ANGLES[spectrum.axis]} (°)", f"{unit} ago")
+        self.set_limits(spectrum.span, (0, depth))
+
+    def draw(self, painter: QPainter) -> None:
+        image, depth, _ = self.picture.history
+        self.draw_image(painter, image, self.picture.spectrum.span, (0, depth))

@@ -5,9 +5,8 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget
 
 from doa_sbl.gui.running.picture import Picture
 from doa_sbl.gui.views.band import BandPlot
-from doa_sbl.gui.views.curves import CartesianPlot, PolarPlot
+from doa_sbl.gui.views.curves import CartesianPlot, HistoryPlot, PolarPlot
 from doa_sbl.gui.views.directions import DirectionPlot
-from doa_sbl.gui.views.history import HistoryPlot
 from doa_sbl.gui.views.radar import RangeDopplerPlot, TopPlot
 from doa_sbl.gui.views.sky import SkyPlot
 

@@ -1,0 +1,100 @@
+"""The one settings type of the command line, the window and batch runs. It imports nothing heavy."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Range = tuple[float, float]
+
+
+def option(default: Any, text: str, *, flag: str | None = None, metavar: str | None = None) -> Any:
+    """A field of `Settings` with its help text. Its flag is its name with dashes, unless `flag` gives another."""
+    return field(default=default, metadata={"help": text, "flag": flag, "metavar": metavar})
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArraySettings:
+    """Settings that name the array."""
+
+    array: str | None = option(None, "ula:16, ula:8:0.4, uca:5:0.4, ura:8x8, a radar board, or an array file.")
+    unit: str | None = option(None, "Unit of the array's lengths: m, cm or mm. Wavelengths by default.")
+    frequency: float | None = option(None, "Carrier, where the capture does not give it.", metavar="HZ")
+    speed: float | None = option(
+        None, "Speed of the wave; 343 for sound in air. That of light by default.", metavar="M/S"
+    )
+    leave_out: tuple[int, ...] = option((), "Channels to ignore, counted from 0, as 3,7.")
+    distance: float | None = option(None, "Of near sources from the array's centre, in its unit. Far by default.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EstimationSettings:
+    """Settings of the estimator."""
+
+    method: str = option("sbl", "The estimator.")
+    n_sources: int | None = option(None, "Return exactly this many sources. Counted by default.", flag="sources")
+    false_alarm: float = option(0.01, "Chance that a frame reports a source that is not there.")
+    noise_variance: float | None = option(None, "Noise per element and snapshot. Estimated by default.")
+    azimuth: Range | None = option(None, "Field of view in degrees, as --azimuth=-60:60. One number fixes the angle.")
+    elevation: Range | None = option(None, "As --azimuth.")
+    grid: float | None = option(None, "Step of the spectrum's grid.", metavar="DEGREES")
+    refine: bool = option(True, "Let directions leave the grid.")
+    band: Range | None = option(None, "Estimate over this band in Hz, as 500:7000. Real audio is always wideband.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportSettings:
+    """Settings that add columns to the results."""
+
+    heading: float | None = option(
+        None, "Compass bearing of the array's +x axis; adds the column bearing_deg.", metavar="DEGREES"
+    )
+    twins: bool = option(False, "Add columns with the nearest direction that looks the same as each source.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaptureSettings:
+    """Settings that say how a capture is read and cut into frames."""
+
+    snapshots: int | None = option(
+        None, "Snapshots in a frame, or behind a covariance. A time series is cut at 1024 by default."
+    )
+    frame_seconds: float | None = option(None, "Length of a frame in seconds.")
+    sample_rate: float | None = option(None, "Snapshots a second, where the capture does not say.", metavar="HZ")
+    conjugate: bool = option(False, "For snapshots saved with the opposite phase sign.")
+    variable: str | None = option(None, "Which array of the file to read.")
+    axes: str | None = option(
+        None, "Order of the axes: m for elements, l for snapshots, f for frames, q for I and Q; as lm. mm: covariance."
+    )
+    iq: Literal["pairs", "halves"] | None = option(None, "Real columns hold I and Q: as I Q I Q, or as I I Q Q.")
+    sample_type: str | None = option(None, "Of a raw file: cf32, cf64, ci16, ci8, cu8, rf32, ci16_be and so on.")
+    interleave: int = option(1, "Samples of one channel that lie together in a raw file.")
+    dc: Literal["auto", "remove", "keep"] = option("auto", "The DC offset; auto removes it from a receiver's samples.")
+    channel_offset: float | None = option(None, "Centre of the signal's channel, from the carrier.", metavar="HZ")
+    channel_bandwidth: float | None = option(None, "Width of the signal's channel.", metavar="HZ")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RadarSettings:
+    """Settings of the FMCW radar front end."""
+
+    radar_config: str | None = option(None, "The TI .cfg file of a raw radar capture.", metavar="FILE")
+    lanes: int | None = option(None, "LVDS lanes of a raw radar capture, 2 or 4. Taken from the .cfg by default.")
+    iq_order: Literal["cfg", "iq", "qi"] = option("cfg", "Whether I or Q comes first in a raw radar capture.")
+    reordered: bool = option(False, "The DCA1000 recorder had reorderEnable on, and wrote plain I Q pairs.")
+    remove_clutter: bool = option(False, "Leave out all that stands still before the radar.")
+    min_range: float | None = option(None, "Leave out nearer radar cells as leakage. 0.2 by default.", metavar="M")
+    cell_dynamic_range: float = option(
+        15.0, "Leave out a radar point this far below the strongest of its cell.", metavar="DB"
+    )
+    unwrap_velocity: bool = option(True, "Look for radar targets beyond the Doppler limit.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class StreamSettings:
+    """Settings of live streams."""
+
+    zmq_tags: bool = option(False, "The GNU Radio sink has Pass Tags on.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(StreamSettings, RadarSettings, CaptureSettings, ReportSettings, EstimationSettings, ArraySettings):
+    """All that decides the numbers which a capture gives. Each field is also an option of the command line."""
