@@ -7,7 +7,7 @@ import click
 
 from doa_sbl.files import results_csv
 from doa_sbl.model.results import Results
-from doa_sbl.pipeline.track import Track, points_of
+from doa_sbl.pipeline.bearing_history import BearingHistory, points_of
 from doa_sbl.sources.source import Source
 
 _TABLE_ROWS = 200  # of one capture; a terminal cannot show more to any purpose
@@ -68,20 +68,20 @@ class PlotOutput(Output):
     """The spectrum if there is one frame, and otherwise the bearings over time."""
 
     def __init__(self, path: str) -> None:
-        self._path, self._track = path, Track()
+        self._path, self._history = path, BearingHistory()
         self._frames, self._earlier_frames = 0, 0
         self._last: Results | None = None
 
     def add(self, source: Source, results: Results) -> None:
-        self._track.add(points_of(results))
+        self._history.add(points_of(results))
         self._frames, self._last = self._frames + results.frames, results
 
     def end_capture(self, source: Source) -> None:
-        self._track.end_capture(self._frames - self._earlier_frames, source.frame_seconds)
+        self._history.end_capture(self._frames - self._earlier_frames, source.frame_seconds)
         self._earlier_frames = self._frames
 
     def finish(self) -> None:
         if self._frames == 1 and self._last and not self._last.failed:
             self._last.estimates[0].plot(self._path)
         else:
-            self._track.save(self._path)
+            self._history.save(self._path)

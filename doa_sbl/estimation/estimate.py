@@ -131,7 +131,7 @@ class Estimate(_Sources):
         `truth` marks true azimuths (K,) or directions (K, 2) in degrees.
         """
         from doa_sbl.files.atomic import save_figure
-        from doa_sbl.plots.spectrum import spectrum_figure
+        from doa_sbl.plots.directions import spectrum_figure
 
         figure = spectrum_figure(self, self._finder.task.method, truth, managed=path is None)
         if path is not None:

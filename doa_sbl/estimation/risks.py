@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from doa_sbl.estimation.regression import as_columns, as_data, as_dictionary, as_positive, as_variances
+from doa_sbl.estimation.dictionary_inputs import as_columns, as_data, as_dictionary, as_positive, as_variances
 from doa_sbl.solvers.dictionary.linear import Linear, linear_estimator
 
 

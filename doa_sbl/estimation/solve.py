@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from doa_sbl.estimation.dictionary_inputs import as_columns, as_data, as_dictionary, as_positive, as_variances
 from doa_sbl.estimation.methods import SOLVERS, look_up
-from doa_sbl.estimation.regression import as_columns, as_data, as_dictionary, as_positive, as_variances
 from doa_sbl.model.errors import InputError
+from doa_sbl.solvers.dictionary.interface import Regression, Rule, compress
 from doa_sbl.solvers.dictionary.linear import linear_estimator
 from doa_sbl.solvers.dictionary.noise import estimate_noise
-from doa_sbl.solvers.dictionary.rule import Regression, Rule, compress
 
 _QUIETEST = 1e-8  # the least noise variance, over the data's mean square, that double precision can work with
 _RANGE = 1e-70, 1e70  # of the largest magnitude in A and in Y, so that variances neither overflow nor vanish

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from doa_sbl.files.atomic import replacing
 from doa_sbl.files.settings_file import load_settings, save_settings
 from doa_sbl.gui.panels.dialogs import CalibrationDialog, OpenDialog, UrlDialog
-from doa_sbl.gui.running.calibrating import Reference, calibrate_now
+from doa_sbl.gui.running.calibrating import KnownSource, calibrate_now
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.recorder import FORMATS, RADAR_FORMATS
 from doa_sbl.gui.running.session import Notice, Session
@@ -37,7 +37,7 @@ def save_picture(widget: QWidget, path: str | Path) -> str:
 class Commands:
     def __init__(self, window: QWidget, session: Session, memory: QSettings) -> None:
         self._window, self._session, self._memory = window, session, memory
-        self._reference: Reference | None = None
+        self._reference: KnownSource | None = None
 
     def open(self, capture: str, **changes: Any) -> None:
         """Open a file or URL with the settings in use, less those that belonged to the capture before."""
@@ -112,13 +112,13 @@ class Commands:
             self._save_with(lambda path: recorder.start(path, self._job), "Record to", "recording" + ending, kinds)
 
     def calibrate(self) -> None:
-        def start(reference: Reference) -> None:
+        def start(reference: KnownSource) -> None:
             self._reference = reference
             self.calibrate_again()
 
         picture = self._session.picture
         unit = "m" if picture and picture.radar else (picture and picture.array.unit) or "wavelengths"
-        last = self._reference or Reference(str(self._folder / "calibrated-array.json"))
+        last = self._reference or KnownSource(str(self._folder / "calibrated-array.json"))
         CalibrationDialog(self._window, last, unit, start).open()
 
     def calibrate_again(self) -> None:

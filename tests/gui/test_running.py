@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from window_rig import COMPILING_SECONDS, line_frames, until
 
 from arrays.layouts import ula
-from doa_sbl.gui.running import detections, live_feed, session
+from doa_sbl.gui.running import live_feed, recent_rows, session
 from doa_sbl.gui.running.feed import Delivery, Ledger
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.picture import PictureMaker, Viewing
@@ -118,8 +118,8 @@ def test_a_stream_that_fails_with_its_first_frames_gives_way_to_what_ran_before(
 
 
 def test_only_the_latest_detections_are_kept_and_the_export_says_so(monkeypatch, tmp_path):
-    monkeypatch.setattr(detections, "MAX_ROWS", 7)
-    log = detections.Detections("capture")
+    monkeypatch.setattr(recent_rows, "MAX_ROWS", 7)
+    log = recent_rows.RecentRows("capture")
     for frame in range(10):
         log.add(numbered(frame, frame + 1), Results({"frame": np.full(2, frame), "azimuth_deg": np.ones(2)}, 1))
     assert "14 older ones are no longer kept" in log.export(tmp_path / "rows.csv")
@@ -151,6 +151,6 @@ def test_a_picture_speaks_of_twins_only_if_its_own_frame_has_some():
     results = process(block, settings)
     assert any("twin" in note for note in results.notes)
     feed = Playback(Simulator(settings, Stage()), Ledger(), print)
-    job = Job(None, settings, feed, Ledger(), detections.Detections(""), Waterfall())
+    job = Job(None, settings, feed, Ledger(), recent_rows.RecentRows(""), Waterfall())
     job.recent.add(delivery := Delivery(block, 0.0, 0.1))
     assert not any("Ambiguous" in note for note in PictureMaker(process).make(job, delivery, results, Viewing()).notes)

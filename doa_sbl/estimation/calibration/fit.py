@@ -22,7 +22,7 @@ _WORTH_IT = 0.9  # coupling must leave less than this of the misfit that gains a
 Mask = NDArray[np.bool_]
 
 
-class Fit:
+class CalibrationFit:
     """Fits `array`, which is focused on the source, to references at directions (N, 2) in degrees."""
 
     def __init__(self, references: Sequence[Reference], array: SensorArray, directions: NDArray[np.float64]) -> None:

@@ -15,7 +15,7 @@ from arrays.angles import wrap
 from arrays.calibration import Calibration
 from arrays.sensor_array import SensorArray
 from arrays.view import extent, field_of_view
-from doa_sbl.estimation.calibration.fit import FEWEST_FOR_COUPLING, Fit
+from doa_sbl.estimation.calibration.fit import FEWEST_FOR_COUPLING, CalibrationFit
 from doa_sbl.estimation.calibration.reference import STEADY, Reference
 from doa_sbl.estimation.remarks import dead_notes
 from doa_sbl.files.captures.contents import clipping_note
@@ -38,7 +38,7 @@ class CalibrationReport:
     misfit_before_db: float  # with the array as it was given
     misfit_after_db: float  # on angles that were not fitted, or between the halves of one capture; else NaN
     notes: tuple[str, ...]
-    _fit: Fit = field(compare=False)
+    _fit: CalibrationFit = field(compare=False)
 
     @property
     def directions(self) -> NDArray[np.float64]:
@@ -122,7 +122,7 @@ def fit_references(
     view = field_of_view(array)[0]
     if array.patterns is not None and not view.contains(directions).all():
         raise InputError("The source lies outside the directions at which the responses were measured. Move it in.")
-    fit = Fit(references, array if distance is None else array.focused(distance), directions)
+    fit = CalibrationFit(references, array if distance is None else array.focused(distance), directions)
     calibration, after = fit.calibration(), np.array([reference.repeat for reference in references])
     if fit.n_directions > 1:
         for is_held, other in fit.folds():
@@ -132,7 +132,7 @@ def fit_references(
     return CalibrationReport(array.calibrated(calibration), calibration, before_db, after_db, notes, fit)
 
 
-def _notes(references: Sequence[Reference], fit: Fit, misfit: float) -> tuple[str, ...]:
+def _notes(references: Sequence[Reference], fit: CalibrationFit, misfit: float) -> tuple[str, ...]:
     notes = dead_notes(
         [int(channel) for channel in np.flatnonzero(np.isinf(fit.noise)) if channel not in fit.array.left_out]
     )

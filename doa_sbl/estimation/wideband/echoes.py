@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from arrays.kinds import Reals
 from doa_sbl.estimation.wideband.band import Band
-from doa_sbl.estimation.wideband.fit import Fit
+from doa_sbl.estimation.wideband.fit import WidebandFit
 from doa_sbl.estimation.wideband.kernels.model import NOISES
 from doa_sbl.estimation.wideband.kernels.signals import correlate, separate
 from doa_sbl.estimation.wideband.spectra import Spectra
@@ -27,7 +27,9 @@ _NEAR = 0.5  # rms radians of phase in the highest bin, a quarter of a beam
 _ALONE = 10.0  # times the others' variances
 
 
-def separated(fit: Fit, spectra: Spectra, factors: Reals) -> tuple[NDArray[np.complex128], NDArray[np.complex128]]:
+def separated(
+    fit: WidebandFit, spectra: Spectra, factors: Reals
+) -> tuple[NDArray[np.complex128], NDArray[np.complex128]]:
     """The sources' signals (F, K, T), times `factors` (F, T), and the covariances (F, K, K) that the model expects."""
     count, length = factors.shape
     signals, overlap = np.empty((count, len(fit), length), complex), np.zeros((count, len(fit), len(fit)), complex)
@@ -35,7 +37,7 @@ def separated(fit: Fit, spectra: Spectra, factors: Reals) -> tuple[NDArray[np.co
     return signals, overlap
 
 
-def find_echoes(fit: Fit, spectra: Spectra, band: Band) -> NDArray[np.bool_]:
+def find_echoes(fit: WidebandFit, spectra: Spectra, band: Band) -> NDArray[np.bool_]:
     """(K,) True for each source that is in good part a copy of stronger ones."""
     is_echo = np.zeros(len(fit), bool)
     if len(fit) < 2:
@@ -51,7 +53,7 @@ def find_echoes(fit: Fit, spectra: Spectra, band: Band) -> NDArray[np.bool_]:
 class _Likeness:
     """Compares the separated signals of a fit."""
 
-    def __init__(self, fit: Fit, spectra: Spectra, band: Band) -> None:
+    def __init__(self, fit: WidebandFit, spectra: Spectra, band: Band) -> None:
         self._fit, self._band, self._snapshots = fit, band, spectra.snapshots
         self._signals, self._overlap = separated(fit, spectra, spectra.factors / np.sqrt(fit.bins.scale)[:, None])
         self._variances, self._expected = fit.variances[:, NOISES:].T, np.einsum("fkk->kf", self._overlap).real

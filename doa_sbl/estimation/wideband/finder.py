@@ -12,12 +12,12 @@ from doa_sbl.estimation.finder import Finder, Found
 from doa_sbl.estimation.task import Task
 from doa_sbl.estimation.wideband.band import Band
 from doa_sbl.estimation.wideband.echoes import separated
-from doa_sbl.estimation.wideband.fit import Fit
+from doa_sbl.estimation.wideband.fit import WidebandFit
 from doa_sbl.estimation.wideband.kernels.model import DIFFUSE, NOISES, WHITE, new_support
 from doa_sbl.estimation.wideband.kernels.scan import scan
 from doa_sbl.estimation.wideband.kernels.signals import add_powers
-from doa_sbl.estimation.wideband.planning import Plan
-from doa_sbl.estimation.wideband.search import MAX_SOURCES, Search
+from doa_sbl.estimation.wideband.planning import WidebandPlan
+from doa_sbl.estimation.wideband.search import MAX_SOURCES, WidebandSearch
 from doa_sbl.estimation.wideband.spectra import Spectra, analyse
 from doa_sbl.model.errors import InputError
 from doa_sbl.solvers.engine import report
@@ -40,7 +40,7 @@ class WidebandFinder(Finder):
         if task.noise_variance is not None:
             raise InputError("Wideband estimation finds each frequency's own noise. Leave the noise variance out.")
         self.check_count(MAX_SOURCES)
-        self.band, self._plan = band, Plan(task, band)
+        self.band, self._plan = band, WidebandPlan(task, band)
         self.hides_elevation = self._plan.hides_elevation
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
@@ -71,7 +71,9 @@ class WidebandFinder(Finder):
         if spectra is None or not len(directions):
             return np.zeros((0, len(self.band), self.band.segments(samples.shape[1])), complex)
         start = np.ones((len(self.band), NOISES + len(directions)))
-        fit = Fit(self._plan.bins(spectra, spectra.plain), self._as_fitted(spectra, directions), start, may_turn=False)
+        fit = WidebandFit(
+            self._plan.bins(spectra, spectra.plain), self._as_fitted(spectra, directions), start, may_turn=False
+        )
         unit = spectra.unit * self.band.amplitude / math.sqrt(spectra.factors.shape[1])
         signals, overlap = separated(fit, spectra, np.full_like(spectra.factors, unit))
         shrinkage = fit.variances[:, NOISES:] / np.einsum("fkk->fk", overlap).real
@@ -86,8 +88,8 @@ class WidebandFinder(Finder):
             angles[:, 1] = fitted[np.cos(angles[:, :1] - fitted[:, 0]).argmax(axis=1), 1]
         return angles
 
-    def _search(self, spectra: Spectra) -> tuple[Fit, Reals, NDArray[np.intp]]:
-        return Search(self._plan, spectra, self.task.n_sources, self.task.false_alarm).run()
+    def _search(self, spectra: Spectra) -> tuple[WidebandFit, Reals, NDArray[np.intp]]:
+        return WidebandSearch(self._plan, spectra, self.task.n_sources, self.task.false_alarm).run()
 
     def _analyse(self, samples: NDArray[Any]) -> Spectra | None:
         weights = self.task.array.channel_weights
@@ -126,12 +128,15 @@ class WidebandFinder(Finder):
         at_endfire = np.sqrt(2 * errors * np.abs(np.cos(directions - self._plan.spans[:, BROADSIDE])))
         return np.minimum(np.degrees(np.fmin(errors, at_endfire)), 180.0)
 
-    def _powers(self, levelled: Fit, spectra: Spectra) -> tuple[float, Reals]:
+    def _powers(self, levelled: WidebandFit, spectra: Spectra) -> tuple[float, Reals]:
         """The noise, and each atom's power and variance (K, 2) by the task's rule, at the recording's own loudness."""
         bins, size = self._plan.bins(spectra, spectra.plain), len(spectra.live)
         start = levelled.variances.copy()
         start[:, WHITE] = np.maximum(start[:, WHITE], bins.floor)
-        fit, powers = Fit(bins, levelled.directions, start, _ROUGH, may_turn=False), np.zeros((len(levelled), 2))
+        fit, powers = (
+            WidebandFit(bins, levelled.directions, start, _ROUGH, may_turn=False),
+            np.zeros((len(levelled), 2)),
+        )
         if len(fit):
             columns = np.zeros_like(bins.covariance)
             columns[..., :size] = np.linalg.cholesky(bins.covariance[..., :size]).conj().swapaxes(1, 2)

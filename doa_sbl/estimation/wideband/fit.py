@@ -11,7 +11,7 @@ from doa_sbl.estimation.wideband.kernels.scan import scan
 from doa_sbl.estimation.wideband.kernels.scoring import new_steps, refine
 
 
-class Fit:
+class WidebandFit:
     """The best directions (K, 2), in radians, and variances (F, 2 + K) near the given ones."""
 
     def __init__(
@@ -25,10 +25,10 @@ class Fit:
     def __len__(self) -> int:
         return len(self.directions)
 
-    def without(self, source: int) -> "Fit":
+    def without(self, source: int) -> "WidebandFit":
         """The fit of the other sources."""
         kept = np.delete(self.variances, NOISES + source, axis=1)
-        return Fit(self.bins, np.delete(self.directions, source, axis=0), kept)
+        return WidebandFit(self.bins, np.delete(self.directions, source, axis=0), kept)
 
     def by_group(self, values: Reals) -> Reals:
         """(G,) sums of values (F,)."""
@@ -48,8 +48,8 @@ class Fit:
         spare = np.maximum(np.diff(self.bins.edges) * (len(self.bins.live) ** 2 - NOISES) - len(self), 1)
         return np.maximum(self.by_group(self.support.misfit) / spare, 1.0)
 
-    def gain_over(self, fewer: "Fit", smear: Reals) -> float:
-        """The log evidence that this fit has over one of `fewer` sources, less what `Plan.smear` could account for."""
+    def gain_over(self, fewer: "WidebandFit", smear: Reals) -> float:
+        """This fit's log evidence over one of `fewer` sources, less what the plan's `smear` could account for."""
         missed = smear * fewer.variances[:, NOISES:].sum(axis=1) / fewer.variances[:, :NOISES].sum(axis=1)
         allowance = self.by_group(self.bins.snapshots * (missed - np.log1p(missed)))
         gains = self.by_group(fewer.support.cost - self.support.cost)

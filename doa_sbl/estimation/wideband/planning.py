@@ -26,7 +26,7 @@ _SKY = Span(0, 90, 90)
 _RINGS = {10: 1, 50: 2, 80: 8}  # elevations from which an atom reaches any other, and each one's stride in azimuth
 
 
-class Plan:
+class WidebandPlan:
     """`task.array` is at the band's highest frequency. Threads may share a plan."""
 
     def __init__(self, task: Task, band: Band) -> None:

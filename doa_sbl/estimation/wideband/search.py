@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from arrays.kinds import Reals
 from doa_sbl.estimation.wideband.echoes import find_echoes
-from doa_sbl.estimation.wideband.fit import Fit
+from doa_sbl.estimation.wideband.fit import WidebandFit
 from doa_sbl.estimation.wideband.kernels.model import NOISES
-from doa_sbl.estimation.wideband.planning import Plan
+from doa_sbl.estimation.wideband.planning import WidebandPlan
 from doa_sbl.estimation.wideband.spectra import Spectra
 from doa_sbl.solvers.engine.significance import KNOWN, log_chance
 
@@ -22,15 +22,15 @@ _DOUBTFUL = 10.0  # a source that seems significant even with its strength divid
 _CHANCE_PEAK = 9.0  # three standard deviations, squared
 
 
-class Search:
+class WidebandSearch:
     """`n_sources` is None to count them."""
 
-    def __init__(self, plan: Plan, spectra: Spectra, n_sources: int | None, false_alarm: float) -> None:
+    def __init__(self, plan: WidebandPlan, spectra: Spectra, n_sources: int | None, false_alarm: float) -> None:
         self._plan, self._spectra, self._told, self._false_alarm = plan, spectra, n_sources, false_alarm
         self._bins, self._smear = plan.bins(spectra, spectra.levelled), plan.smear(spectra)
         self._scan = functools.lru_cache(maxsize=1)(lambda fit: fit.scan(plan.grid))
 
-    def run(self) -> tuple[Fit, Reals, NDArray[np.intp]]:
+    def run(self) -> tuple[WidebandFit, Reals, NDArray[np.intp]]:
         """The final fit, its atoms' standard errors (K, 2) in radians, and which of the atoms are sources."""
         fit, is_echo = self._prune(*self._grow())
         if not len(fit):
@@ -41,9 +41,9 @@ class Search:
             return fit, errors, np.flatnonzero(~is_echo)
         return fit, errors, np.lexsort((-fit.shares, is_echo))[: self._told]
 
-    def _grow(self) -> tuple[Fit, NDArray[np.bool_]]:
+    def _grow(self) -> tuple[WidebandFit, NDArray[np.bool_]]:
         start = np.full((len(self._smear), NOISES), 0.5) + np.outer(self._bins.floor, [1, 0])
-        fit, is_echo, last_gain = Fit(self._bins, np.empty((0, 2)), start), np.zeros(0, bool), 0.0
+        fit, is_echo, last_gain = WidebandFit(self._bins, np.empty((0, 2)), start), np.zeros(0, bool), 0.0
         while len(fit) < _MOST_ATOMS and np.sum(~is_echo) < MAX_SOURCES and self._told != 0:
             (gain, trial), told = self._extend(fit, 1 / fit.dispersion), self._told or 0
             if not self._is_significant(gain) and fit.dispersion.max() > _PUZZLING:
@@ -61,7 +61,7 @@ class Search:
             fit, is_echo = trial, echoes
         return fit, is_echo
 
-    def _extend(self, fit: Fit, weights: Reals) -> tuple[float, Fit]:
+    def _extend(self, fit: WidebandFit, weights: Reals) -> tuple[float, WidebandFit]:
         """The gain of one more atom, and its fit. It starts where the groups, with `weights` (G,), promise most."""
         plan, edges = self._plan, self._bins.edges
         slope, information = self._scan(fit)
@@ -69,10 +69,12 @@ class Search:
         promise = weights @ (variances * slope)
         best = np.argmax(promise * (1 + 1e-3 * plan.is_inside))  # of two that look alike, the one that was asked for
         column = np.repeat(variances[:, best], np.diff(edges))
-        trial = Fit(self._bins, np.vstack([fit.directions, plan.grid[best]]), np.column_stack([fit.variances, column]))
+        trial = WidebandFit(
+            self._bins, np.vstack([fit.directions, plan.grid[best]]), np.column_stack([fit.variances, column])
+        )
         return trial.gain_over(fit, self._smear), trial
 
-    def _prune(self, fit: Fit, is_echo: NDArray[np.bool_]) -> tuple[Fit, NDArray[np.bool_]]:
+    def _prune(self, fit: WidebandFit, is_echo: NDArray[np.bool_]) -> tuple[WidebandFit, NDArray[np.bool_]]:
         """An early atom may have stood for several sources that now have their own."""
         while len(fit) > max(self._told or 0, 2):
             strengths = fit.strengths.sum(axis=0)

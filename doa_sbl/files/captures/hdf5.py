@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 
 from doa_sbl.files.atomic import replacing
-from doa_sbl.files.captures import named, own
+from doa_sbl.files.captures import frame_metadata, named
 from doa_sbl.files.captures.contents import Contents
 from doa_sbl.files.captures.stored import Reversed, Sliced, Stored
 from doa_sbl.model.errors import CaptureError
@@ -40,7 +40,7 @@ def read_file(path: Path, *, is_matlab: bool) -> Contents:
         visit("", file)
         file.visititems(visit)
         contents = named.contents_of(
-            "MATLAB v7.3" if is_matlab else "HDF5", found, file.attrs.get(own.NAME), attributes
+            "MATLAB v7.3" if is_matlab else "HDF5", found, file.attrs.get(frame_metadata.NAME), attributes
         )
     except BaseException:
         file.close()
@@ -52,7 +52,7 @@ def read_file(path: Path, *, is_matlab: bool) -> Contents:
 def save(path: Path, block: Block) -> None:
     with replacing(path) as target, h5py.File(target, "w") as file:
         file[named.SAMPLES] = block.data
-        file.attrs[own.NAME] = named.description_of(block)
+        file.attrs[frame_metadata.NAME] = named.description_of(block)
 
 
 def _is_variable(name: str, dataset: Any) -> bool:

@@ -4,7 +4,7 @@ import itertools
 from pathlib import Path
 
 from doa_sbl.files.atomic import replacing
-from doa_sbl.files.captures import mat5, named, own
+from doa_sbl.files.captures import frame_metadata, mat5, named
 from doa_sbl.files.captures.contents import Contents
 from doa_sbl.files.captures.region import latest, whole_file
 from doa_sbl.files.captures.stored import Sliced, Stored
@@ -37,7 +37,7 @@ def save(path: Path, block: Block) -> None:
     from scipy.io import savemat
 
     with replacing(path) as file:
-        savemat(file, {named.SAMPLES: block.data, own.NAME: named.description_of(block)})
+        savemat(file, {named.SAMPLES: block.data, frame_metadata.NAME: named.description_of(block)})
 
 
 @latest
@@ -46,6 +46,6 @@ def _version_5(path: Path, order: str) -> tuple[dict[str, Stored], str | None]:
     for name, stored, is_text in itertools.islice(mat5.variables(whole_file(path), order), named.MAX_VARIABLES):
         if not is_text:
             found[name] = stored
-        elif name == own.NAME:
+        elif name == frame_metadata.NAME:
             description = stored.read(0, 0, stored.shape[0]).astype("u1").tobytes().decode()
     return found, description

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from doa_sbl.files.captures import own
+from doa_sbl.files.captures import frame_metadata
 from doa_sbl.files.captures.contents import Contents, Facts, Segment
 from doa_sbl.files.captures.stored import IQ_NAMES, Converted, Stored, as_numbers, complex_type, to_complex
 from doa_sbl.model.frames import Block
@@ -30,7 +30,9 @@ def contents_of(
     """A file's arrays, with what its single numbers, its `attributes` and this program's `description` say."""
     arrays = {name: numbers for name, stored in found.items() if (numbers := as_numbers(stored))}
     if description is not None and SAMPLES in arrays:
-        return Contents(label, variables={SAMPLES: Segment(arrays[SAMPLES], own.facts_of(json.loads(description)))})
+        return Contents(
+            label, variables={SAMPLES: Segment(arrays[SAMPLES], frame_metadata.facts_of(json.loads(description)))}
+        )
     singles = {name: stored.read(0, 0, 1) for name, stored in arrays.items() if math.prod(stored.shape) == 1}
     facts, notes = Facts(is_matlab=label.startswith("MATLAB")), []
     for fact, names in _SCALARS.items():
@@ -47,8 +49,8 @@ def contents_of(
 
 
 def description_of(block: Block) -> str:
-    """What to store under the name `own.NAME`, beside the frames."""
-    return json.dumps(own.describe(block) | {"axes": "fml"})
+    """What to store under the name `frame_metadata.NAME`, beside the frames."""
+    return json.dumps(frame_metadata.describe(block) | {"axes": "fml"})
 
 
 def _pairs(arrays: Mapping[str, Stored]) -> dict[str, Stored]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from doa_sbl.files.atomic import replacing
-from doa_sbl.files.captures import named, own
+from doa_sbl.files.captures import frame_metadata, named
 from doa_sbl.files.captures.contents import Contents
 from doa_sbl.files.captures.npy import HEAD_BYTES, stored_array
 from doa_sbl.files.captures.region import zip_member
@@ -26,11 +26,11 @@ def read(path: Path, settings: Settings, size: int | None) -> Contents:
                     stored = stored_array(io.BytesIO(stream.read(HEAD_BYTES)), zip_member(path, member))
                 if stored:
                     found[member.filename.removesuffix(".npy")] = stored
-    description = found[own.NAME].read(0, 0, 1).item().decode() if own.NAME in found else None
+    description = found[frame_metadata.NAME].read(0, 0, 1).item().decode() if frame_metadata.NAME in found else None
     return named.contents_of("NumPy .npz", found, description)
 
 
 def save(path: Path, block: Block) -> None:
-    variables: dict[str, Any] = {named.SAMPLES: block.data, own.NAME: [named.description_of(block).encode()]}
+    variables: dict[str, Any] = {named.SAMPLES: block.data, frame_metadata.NAME: [named.description_of(block).encode()]}
     with replacing(path) as file:
         np.savez(file, **variables)

@@ -13,7 +13,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from doa_sbl.files.captures import own, sigmf_spatial
+from doa_sbl.files.captures import frame_metadata, sigmf_spatial
 from doa_sbl.files.captures.contents import Contents, Facts, Segment
 from doa_sbl.files.captures.region import Region
 from doa_sbl.files.captures.sample_types import SampleType
@@ -24,7 +24,7 @@ from doa_sbl.model.settings import Settings
 
 __all__ = ["files", "read"]
 
-FRAMES = f"{own.NAME}:frames"  # a capture's field that holds this program's description
+FRAMES = f"{frame_metadata.NAME}:frames"  # a capture's field that holds this program's description
 MAX_SEGMENTS = 200_000  # over all recordings
 _LASTING = ("core:frequency", sigmf_spatial.GEOMETRY)  # hold until a later capture gives them anew
 
@@ -119,7 +119,7 @@ def _facts(recordings: list[Recording], captures: list[dict[str, Any]], track: _
     rate = _agreed([recording.fields for recording in recordings], "core:sample_rate")
     carrier = _agreed([capture for capture in captures if capture.get("core:frequency") != 0], "core:frequency")
     if FRAMES in captures[0]:
-        facts = own.facts_of(captures[0][FRAMES])
+        facts = frame_metadata.facts_of(captures[0][FRAMES])
         return replace(facts, sample_rate=facts.sample_rate or rate, carrier=carrier)
     start_s = start / rate if rate else None
     if rate and start and captures[0] is not track.capture_at(start - 1):
@@ -137,7 +137,7 @@ def _seconds_between(first: dict[str, Any], later: dict[str, Any]) -> float | No
 
 
 def _agreed(each: list[dict[str, Any]], name: str) -> float | None:
-    values = {value for fields in each if (value := own.positive(fields, name))}
+    values = {value for fields in each if (value := frame_metadata.positive(fields, name))}
     if len(values) > 1:
         raise CaptureError(f"The recordings differ in {name}, so they are not one array's channels. Check them.")
     return min(values, default=None)

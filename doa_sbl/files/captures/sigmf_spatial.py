@@ -5,7 +5,7 @@ from typing import Any
 
 from arrays.angles import compass_bearing, wrap
 from arrays.sensor_array import METRES, SPEED_OF_LIGHT, SensorArray
-from doa_sbl.files.captures import own
+from doa_sbl.files.captures import frame_metadata
 from doa_sbl.files.captures.sigmf_files import Recording
 from doa_sbl.model.errors import CaptureError
 
@@ -14,7 +14,7 @@ _MOST_BEARINGS = 8
 
 
 def channel_count(recording: Recording) -> int:
-    return int(own.positive(recording.fields, "core:num_channels") or 1)
+    return int(frame_metadata.positive(recording.fields, "core:num_channels") or 1)
 
 
 def array_of(
@@ -32,7 +32,7 @@ def array_of(
             raise CaptureError(f"{GEOMETRY} has {len(geometry)} points, too few for the channels. Correct it.")
         entries += part
     points = [entry.get("point") if isinstance(entry, dict) else entry for entry in entries]
-    return own.array_of(json.dumps({"positions": points, "unit": "m"})) if all(points) else None
+    return frame_metadata.array_of(json.dumps({"positions": points, "unit": "m"})) if all(points) else None
 
 
 def geometry_of(array: SensorArray) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from doa_sbl.files.atomic import replacing
-from doa_sbl.files.captures import own, sigmf_spatial
+from doa_sbl.files.captures import frame_metadata, sigmf_spatial
 from doa_sbl.files.captures.sigmf import FRAMES, MAX_SEGMENTS
 from doa_sbl.files.captures.sigmf_files import DATA, META
 from doa_sbl.files.captures.writer import CaptureWriter
@@ -54,7 +54,7 @@ class Writer(CaptureWriter):
         is_double = np.result_type(block.data.dtype, np.float32).itemsize > 4 * (1 + is_complex)
         self._dtype = np.dtype(f"<{'c' if is_complex else 'f'}{4 << is_complex << is_double}")
         self._captures, self._samples, self._in_capture = [], 0, 0
-        extensions = {"spatial": "1.0.0", own.NAME: f"{own.VERSION}.0.0"}
+        extensions = {"spatial": "1.0.0", frame_metadata.NAME: f"{frame_metadata.VERSION}.0.0"}
         self._global = {
             "core:datatype": f"{'c' if is_complex else 'r'}f{32 << is_double}_le",
             "core:num_channels": block.data.shape[1],
@@ -82,7 +82,7 @@ class Writer(CaptureWriter):
     def _capture(self, block: Block) -> dict[str, Any]:
         if len(self._captures) + 2 > MAX_SEGMENTS:
             raise InputError("The recording has as many gaps and changes as it can hold. Start a new one.")
-        description = own.describe(block) | {"conjugated": self._settings.conjugate}
+        description = frame_metadata.describe(block) | {"conjugated": self._settings.conjugate}
         if block.time_s is not None:
             step = float(np.diff(block.time_s).mean()) if len(block) > 1 else 0
             description |= {"start_s": float(block.time_s[0]), "frame_seconds": step if step > 0 else None}

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit,
 
 from doa_sbl.gui.panels.settings_form import FIELDS, SettingsForm
 from doa_sbl.gui.panels.widgets import form_layout, number_box, plain_label, row, tool_button, with_tip
-from doa_sbl.gui.running.calibrating import Reference
+from doa_sbl.gui.running.calibrating import KnownSource
 from doa_sbl.model.errors import InputError, OpenQuestionError
 from doa_sbl.model.settings import Settings
 
@@ -81,7 +81,7 @@ class UrlDialog(_Dialog):
 class CalibrationDialog(_Dialog):
     """Asks where the reference source is, and where to keep the calibrated array."""
 
-    def __init__(self, parent: QWidget, last: Reference, unit: str, then: Callable[[Reference], None]) -> None:
+    def __init__(self, parent: QWidget, last: KnownSource, unit: str, then: Callable[[KnownSource], None]) -> None:
         body = QWidget()
         self.azimuth = number_box(-180, 180, "Where the source is, from +x toward +y.", suffix="°", decimals=2)
         self.elevation = number_box(-90, 90, "Its angle above the xy-plane.", suffix="°", decimals=2)
@@ -109,7 +109,7 @@ class CalibrationDialog(_Dialog):
         if path != self._agreed and Path(path).exists():
             self._agreed = path
             raise InputError(f"{path} exists. Press Calibrate again to replace it, or choose another name.")
-        self._then(Reference(path, self.azimuth.value(), self.elevation.value(), self.distance.value() or None, True))
+        self._then(KnownSource(path, self.azimuth.value(), self.elevation.value(), self.distance.value() or None, True))
 
     def _browse(self) -> None:
         if path := QFileDialog.getSaveFileName(self, "Save the array as", self.path.text(), "Array files (*.json)")[0]:

@@ -11,7 +11,7 @@ from doa_sbl.gui.running.session import Session
 from doa_sbl.model.errors import InputError
 
 
-class Reference(NamedTuple):
+class KnownSource(NamedTuple):
     """A known source, and the array file to keep the calibration in."""
 
     path: str
@@ -21,7 +21,7 @@ class Reference(NamedTuple):
     is_saved: bool = False  # whether the file is this window's own, to be replaced without asking
 
 
-def calibrate_now(session: Session, job: Job, reference: Reference) -> str:
+def calibrate_now(session: Session, job: Job, reference: KnownSource) -> str:
     """Within a request: calibrate, save the array, and carry on with it."""
     from doa_sbl.pipeline.calibrate import calibrate_blocks
 

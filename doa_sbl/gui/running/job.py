@@ -3,8 +3,8 @@
 from collections import deque
 from dataclasses import dataclass, field
 
-from doa_sbl.gui.running.detections import Detections
 from doa_sbl.gui.running.feed import Delivery, Feed, Ledger
+from doa_sbl.gui.running.recent_rows import RecentRows
 from doa_sbl.gui.running.waterfall import Waterfall
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
@@ -42,7 +42,7 @@ class Job:
     settings: Settings
     feed: Feed
     ledger: Ledger
-    detections: Detections
+    detections: RecentRows
     waterfall: Waterfall
     recent: Recent = field(default_factory=Recent)
 

@@ -74,7 +74,7 @@ class History(NamedTuple):
     unit: str
 
 
-class Band(NamedTuple):
+class ReceiverBand(NamedTuple):
     offsets_hz: Reals
     power_db: Reals
     top_db: float
@@ -93,7 +93,7 @@ class Picture:
     rows: dict[str, NDArray[Any]]  # the frame's result columns
     history: History
     channels: Channels
-    band: Band | None
+    band: ReceiverBand | None
     radar: RadarMap | None
     heading: float | None
     notes: tuple[str, ...]
@@ -105,7 +105,7 @@ class PictureMaker:
     def __init__(self, solve: Solve) -> None:
         self._solve, self._mapper = solve, RadarMapper()
         self._ceiling, self._level_ceiling, self._band_ceiling, self._band_median = (Ceiling() for _ in range(4))
-        self._slow: tuple[Channels, Band | None] | None = None
+        self._slow: tuple[Channels, ReceiverBand | None] | None = None
         self._slow_job: Job | None = None
         self._slow_at = -math.inf
 
@@ -145,14 +145,14 @@ class PictureMaker:
             *(radar, job.settings.heading, tuple(notes)),
         )
 
-    def _read_slowly(self, job: Job, estimate: Any) -> tuple[Channels, Band | None]:
+    def _read_slowly(self, job: Job, estimate: Any) -> tuple[Channels, ReceiverBand | None]:
         now = time.monotonic()
         if self._slow is None or job is not self._slow_job or now - self._slow_at > _SLOW_SECONDS or job.feed.is_paused:
             band = None
             if (measured := getattr(job.feed.source, "band_power", None)) is not None:
                 power_db = decibels(measured[1])
                 median_db = self._band_median.follow(float(np.median(power_db)))
-                band = Band(measured[0], power_db, self._band_ceiling.follow(power_db.max()), median_db)
+                band = ReceiverBand(measured[0], power_db, self._band_ceiling.follow(power_db.max()), median_db)
             self._slow = Channels.of(job.recent.blocks, estimate.dead_channels, self._level_ceiling), band
             self._slow_job, self._slow_at = job, now
         return self._slow

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from arrays.boards import BOARDS
-from doa_sbl.gui.running.detections import Detections
 from doa_sbl.gui.running.feed import Counts, Feed, Ledger
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.live_feed import LiveFeed
 from doa_sbl.gui.running.picture import Picture, Solve
 from doa_sbl.gui.running.playback import Playback
+from doa_sbl.gui.running.recent_rows import RecentRows
 from doa_sbl.gui.running.recorder import Recorder
 from doa_sbl.gui.running.runner import Runner
 from doa_sbl.gui.running.waterfall import Waterfall
@@ -163,7 +163,7 @@ class Session:
             self._start(job.capture, settings, is_new=False)
         elif changed:
             self._try(blocks[-1], settings)
-            self.runner.job = replace(job, settings=settings, detections=Detections(job.feed.source.name))
+            self.runner.job = replace(job, settings=settings, detections=RecentRows(job.feed.source.name))
             if isinstance(job.feed, Playback) and not job.feed.is_playing:
                 job.feed.step(0)
 
@@ -205,7 +205,7 @@ class Session:
         feed = self._feed(source, ledger, None if is_new or not old else old.feed)
         if not is_stream or not old or old.recent.blocks:
             self._fallback = old if is_stream else None
-        self.runner.job = Job(capture, settings, feed, ledger, Detections(source.name), waterfall)
+        self.runner.job = Job(capture, settings, feed, ledger, RecentRows(source.name), waterfall)
 
     def _simulate(self, settings: Settings) -> Simulator:
         """A radar for a board, for a radar's configuration, and for the file that its calibration was saved in."""

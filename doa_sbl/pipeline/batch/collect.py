@@ -19,7 +19,7 @@ from doa_sbl.model.errors import CaptureError
 from doa_sbl.model.results import add_tally
 from doa_sbl.pipeline.batch.inputs import Input
 from doa_sbl.pipeline.batch.task import GRID_CHANGES
-from doa_sbl.pipeline.track import POINT_COLUMNS, Track
+from doa_sbl.pipeline.bearing_history import POINT_COLUMNS, BearingHistory
 
 
 def collect(inputs: list[Input], store: PartStore, folder: Path) -> tuple[list[InputReport], list[str]]:
@@ -27,17 +27,17 @@ def collect(inputs: list[Input], store: PartStore, folder: Path) -> tuple[list[I
 
     results.csv comes last, so that a folder which has it has the others too.
     """
-    track = Track()
+    history = BearingHistory()
     with replacing(folder / layout.RESULTS) as file:
         table = results_csv.Writer(file)
         with replacing(folder / layout.FAILURES) as failures:
             failures.write(FAILURES_HEADER)
-            reports = [_collect_one(capture, store, folder, table, failures, track) for capture in inputs]
+            reports = [_collect_one(capture, store, folder, table, failures, history) for capture in inputs]
         table.finish()
         notes = _notes_and_logs(inputs, reports, store)
         save_inputs(reports, set(notes), folder / layout.INPUTS)
         with ThreadPoolExecutor(1) as drawing:
-            figure = drawing.submit(track.save, folder / layout.FIGURE)
+            figure = drawing.submit(history.save, folder / layout.FIGURE)
             os.fsync(file.fileno())  # the figure is drawn while the disk takes the rows
             figure.result()
     return [report for report in reports if report.capture not in notes], notes
@@ -65,7 +65,12 @@ def _notes_and_logs(inputs: list[Input], reports: list[InputReport], store: Part
 
 
 def _collect_one(
-    capture: Input, store: PartStore, folder: Path, table: results_csv.Writer, failures: IO[bytes], track: Track
+    capture: Input,
+    store: PartStore,
+    folder: Path,
+    table: results_csv.Writer,
+    failures: IO[bytes],
+    history: BearingHistory,
 ) -> InputReport:
     report, grid, parts = InputReport(capture.name), b"", parts_of(capture, store)
     first = next(parts)
@@ -75,14 +80,14 @@ def _collect_one(
         except CaptureError as error:
             return InputReport(capture.name, error=str(error))
         failures.write(failure_rows(capture.name, part.failed))
-        track.add(np.frombuffer(part.points).reshape(-1, len(POINT_COLUMNS)))
+        history.add(np.frombuffer(part.points).reshape(-1, len(POINT_COLUMNS)))
         add_tally(report.tally, part.tally)
         grid = grid or part.grid
         error_text = part.error or (GRID_CHANGES if part.grid not in (grid, b"") else "")
         if error_text and not report.error:
             stopped = part.start + part.tally.frames
             report.error = f"From frame {stopped}: {error_text}" if stopped else error_text
-    track.end_capture(first.total if report.tally.frames else 0, first.frame_seconds)
+    history.end_capture(first.total if report.tally.frames else 0, first.frame_seconds)
     if grid:
         report.spectra = spectra_name(capture.name)
         save_spectra(folder / report.spectra, grid, first.total, parts_of(capture, store))

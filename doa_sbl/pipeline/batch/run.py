@@ -15,7 +15,7 @@ from doa_sbl.pipeline.batch.collect import collect, parts_of
 from doa_sbl.pipeline.batch.inputs import Input, find_inputs
 from doa_sbl.pipeline.batch.schedule import Progress, Schedule
 from doa_sbl.pipeline.batch.summary import BatchReport
-from doa_sbl.pipeline.batch.task import Task
+from doa_sbl.pipeline.batch.task import BatchTask
 from doa_sbl.pipeline.batch.workers import open_workers
 
 
@@ -58,7 +58,7 @@ def batch(
     with open_workers(workers, scheduler) as pool, claim(folder, settings, spectra) as store:
         try:
             store.drop_outdated([capture.key for capture in inputs if capture.exists])  # a disk may come back
-            schedule = Schedule([Task(capture, portable, spectra) for capture in inputs], store)
+            schedule = Schedule([BatchTask(capture, portable, spectra) for capture in inputs], store)
             schedule.run(pool, progress or (lambda _: None))
             _refuse_useless_settings(inputs, store)
             reports, notes = collect(inputs, store, folder)

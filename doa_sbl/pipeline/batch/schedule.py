@@ -8,7 +8,7 @@ from dataclasses import replace
 from doa_sbl.files.batch.parts import Part, PartStore
 from doa_sbl.files.provenance import file_state, named_files
 from doa_sbl.model.errors import InputError
-from doa_sbl.pipeline.batch.task import Task, describe, run_task
+from doa_sbl.pipeline.batch.task import BatchTask, describe, run_task
 from doa_sbl.pipeline.batch.workers import Workers
 
 Progress = Callable[[float], None]
@@ -17,7 +17,7 @@ Progress = Callable[[float], None]
 class Schedule:
     """The work that is left on the captures whose first tasks are given."""
 
-    def __init__(self, firsts: list[Task], store: PartStore) -> None:
+    def __init__(self, firsts: list[BatchTask], store: PartStore) -> None:
         self._firsts, self._store = firsts, store
         self._waiting: list[tuple[int, int, int]] = []  # a heap of (input, start, step), so work goes in input order
         self._bytes, self._done = sum(task.capture.size for task in firsts), 0.0

@@ -16,8 +16,8 @@ from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Results
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.batch.inputs import Input
+from doa_sbl.pipeline.bearing_history import points_of
 from doa_sbl.pipeline.isolate import process_around_faults
-from doa_sbl.pipeline.track import points_of
 from doa_sbl.sources.opening import open_source
 from doa_sbl.sources.source import Source
 
@@ -32,7 +32,7 @@ _idle_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Task:
+class BatchTask:
     """The first task of a capture has no `step`. It finds one from the size of a frame, and so fixes all the cuts."""
 
     capture: Input
@@ -42,7 +42,7 @@ class Task:
     step: int = 0
 
 
-def run_task(task: Task) -> Part:
+def run_task(task: BatchTask) -> Part:
     """Estimate the task's frames. Whatever goes wrong is recorded in the part, so that the other tasks go on."""
     part = Part(task.start, task.step)
     rows, points, spectra = [], [], []
@@ -88,7 +88,7 @@ def close_idle() -> None:
 
 
 @contextlib.contextmanager
-def _borrow(task: Task) -> Iterator[Source]:
+def _borrow(task: BatchTask) -> Iterator[Source]:
     identity = (task.capture, task.settings)
     with _idle_lock:
         _idle.sort(key=lambda entry: entry[0] == identity)
@@ -108,7 +108,7 @@ def _borrow(task: Task) -> Iterator[Source]:
         _idle.append((identity, source))
 
 
-def _holds_complex_values(task: Task) -> bool:
+def _holds_complex_values(task: BatchTask) -> bool:
     try:
         contents = read_capture(task.capture.path, task.settings)
     except InputError:
@@ -117,7 +117,7 @@ def _holds_complex_values(task: Task) -> bool:
     return any(segment.samples.dtype.kind == "c" for segment in contents.segments)
 
 
-def _blocks(source: Source, task: Task, part: Part) -> Iterator[Block]:
+def _blocks(source: Source, task: BatchTask, part: Part) -> Iterator[Block]:
     """The task's frames. The part is told the capture's length and the step on the way."""
     is_fast = task.settings.method in ("sbl", "sure-z") and not task.spectra
     most = task.step or (_FAST_FRAMES if is_fast else _SLOW_FRAMES)

@@ -14,8 +14,8 @@ from arrays.jit.compiled import inlined, kernel, routine
 from arrays.jit.structs import Complex1, Complex2, Real1, Struct, zeros
 from doa_sbl.solvers.algebra import copy, dot, energy, power
 from doa_sbl.solvers.dictionary.descent import CoordinateRule, descend
+from doa_sbl.solvers.dictionary.interface import Regression
 from doa_sbl.solvers.dictionary.model import Model, kept_share, project, release, take
-from doa_sbl.solvers.dictionary.rule import Regression
 
 _POINTS = 12  # of the first search, evenly spaced in log(1 + p s)
 

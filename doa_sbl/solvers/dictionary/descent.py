@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.jit.compiled import inlined, routine
+from doa_sbl.solvers.dictionary.interface import Regression, Rule
 from doa_sbl.solvers.dictionary.model import Model, border, new_model, rebuild, release, take, variances_of
-from doa_sbl.solvers.dictionary.rule import Regression, Rule
 from doa_sbl.solvers.posterior import set_gain
 from doa_sbl.solvers.rules import best_gain
 

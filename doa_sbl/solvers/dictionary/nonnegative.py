@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from arrays.jit.compiled import inlined, kernel, routine
 from arrays.jit.structs import Complex2, Real1, Real2, Struct, zeros
 from doa_sbl.solvers.algebra import copy, dot, energy, invert, subtract
+from doa_sbl.solvers.dictionary.interface import Regression
 from doa_sbl.solvers.dictionary.model import Model, log_volume, rebuild, release
 from doa_sbl.solvers.dictionary.reweighted_l1 import SblL1
-from doa_sbl.solvers.dictionary.rule import Regression
 
 _DAMPING = 1e-12  # of an atom's energy: where atoms are dependent, Newton's step runs on until one reaches 0
 

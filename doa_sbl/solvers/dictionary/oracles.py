@@ -12,9 +12,9 @@ from arrays.jit.compiled import inlined, kernel
 from arrays.jit.structs import Complex2
 from doa_sbl.solvers.algebra import energy, power
 from doa_sbl.solvers.dictionary.descent import SWEEPS, CoordinateRule, descend, three_cases, unconcerned
+from doa_sbl.solvers.dictionary.interface import Regression
 from doa_sbl.solvers.dictionary.model import Model, misfit
 from doa_sbl.solvers.dictionary.mse_terms import correlate, through_inverse
-from doa_sbl.solvers.dictionary.rule import Regression
 from doa_sbl.solvers.posterior import match
 from doa_sbl.solvers.rules import SURE_Z, coefficients
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from arrays.jit.compiled import inlined, kernel
 from arrays.jit.structs import Real1
 from doa_sbl.solvers.dictionary.descent import SWEEPS, CoordinateRule, descend, three_cases, unconcerned
+from doa_sbl.solvers.dictionary.interface import Regression
 from doa_sbl.solvers.dictionary.model import Model, kept_share, release, sbl_cost, take
-from doa_sbl.solvers.dictionary.rule import Regression
 from doa_sbl.solvers.posterior import match
 
 _MOST_ROUNDS = 200  # of one lasso. Each lowers the bound, so stopping early is safe.

@@ -13,7 +13,7 @@ from arrays.jit.compiled import inlined, kernel, routine
 from arrays.jit.lanes import DOUBLES, load, splat, store, total
 from arrays.jit.structs import Complex1, Complex2, Real1, Real2, Struct, zeros
 from doa_sbl.solvers.algebra import dot, energy
-from doa_sbl.solvers.dictionary.rule import Regression, Rule
+from doa_sbl.solvers.dictionary.interface import Regression, Rule
 
 _LONGEST_LEAP = 1.0  # in log p; an atom that is thrown far down takes long to come back
 

@@ -12,7 +12,7 @@ from batch_scenes import contents, line_response, read_rows, save_frames, strong
 import doa_sbl as ds
 from doa_sbl.files.batch.folder import claim
 from doa_sbl.files.batch.parts import PartStore
-from doa_sbl.pipeline import track
+from doa_sbl.pipeline import bearing_history
 from doa_sbl.pipeline.batch import task
 
 SWEEP = np.linspace(-50, 50, 100)
@@ -28,7 +28,7 @@ def small_parts(tmp_path, monkeypatch):
 @pytest.fixture
 def no_figure(monkeypatch):
     """Drawing takes far longer than these runs do."""
-    monkeypatch.setattr(track.Track, "save", lambda self, path: None)
+    monkeypatch.setattr(bearing_history.BearingHistory, "save", lambda self, path: None)
 
 
 def run(captures="in", out="out", **options):
@@ -278,8 +278,8 @@ def test_spectra_peak_at_the_sources(no_figure):
 def test_the_figure_keeps_a_bounded_sample_of_a_pulsed_source(monkeypatch):
     drawn = []
     monkeypatch.setattr("doa_sbl.plots.bearings.bearing_figure", lambda *arguments: drawn.append(arguments))
-    monkeypatch.setattr(track, "save_figure", lambda *_: None)
-    bearings, frames = track.Track(), np.arange(1, 200_000, 2.0)
+    monkeypatch.setattr(bearing_history, "save_figure", lambda *_: None)
+    bearings, frames = bearing_history.BearingHistory(), np.arange(1, 200_000, 2.0)
     for azimuth in (10, 20):
         bearings.add(np.stack([frames, frames / 1000, 0 * frames + azimuth, 0 * frames], axis=1))
         bearings.end_capture(200_000, 1e-3)

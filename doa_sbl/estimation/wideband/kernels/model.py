@@ -26,7 +26,7 @@ class Bins(Struct):
     """One frame, with each bin scaled to unit power."""
 
     manifold: Manifold
-    spans: Real2  # as `Plan.spans`
+    spans: Real2  # as `WidebandPlan.spans`
     axes: Indices  # the free angles: 0 for azimuth, 1 for elevation
     live: Indices  # (M,) the working channels
     edges: Indices  # (G + 1,) the first bin of each group, then F

@@ -14,7 +14,7 @@ _RANGE_DB = 35
 _AXES = ("azimuth (degrees)", "elevation (degrees)")
 
 
-class Picture(Protocol):
+class Plottable(Protocol):
     """The arrays of an estimate that are drawn."""
 
     grid: Any
@@ -40,7 +40,7 @@ def spectrum_figure(picture: Any, method: str, truth: ArrayLike | None = None, *
     return figure
 
 
-def _draw_curve(axes: Axes, picture: Picture, method: str, truth: NDArray[np.float64], axis: int) -> None:
+def _draw_curve(axes: Axes, picture: Plottable, method: str, truth: NDArray[np.float64], axis: int) -> None:
     order = np.argsort(picture.grid[:, axis])
     beam, power = decibels(picture.beam), decibels(picture.power)
     top = max(beam.max(), power.max(initial=-np.inf))
@@ -58,7 +58,7 @@ def _draw_curve(axes: Axes, picture: Picture, method: str, truth: NDArray[np.flo
     axes.grid(alpha=0.25)
 
 
-def _draw_map(axes: Axes, picture: Picture, method: str, truth: NDArray[np.float64]) -> None:
+def _draw_map(axes: Axes, picture: Plottable, method: str, truth: NDArray[np.float64]) -> None:
     beam = decibels(picture.beam)
     levels = np.linspace(beam.max() - _RANGE_DB, beam.max(), 36)
     image = axes.tricontourf(picture.grid[:, 0], picture.grid[:, 1], np.maximum(beam, levels[0]), levels, cmap="Blues")

@@ -14,7 +14,7 @@ from doa_sbl.model.results import Results
 MAX_ROWS = 200_000
 
 
-class Detections:
+class RecentRows:
     """The latest `MAX_ROWS` result rows of one capture under one set of settings."""
 
     def __init__(self, capture: str) -> None:

@@ -19,7 +19,7 @@ def points_of(results: Results) -> NDArray[np.float64]:
     return np.stack([results.columns[name] for name in POINT_COLUMNS], axis=1, dtype=float)
 
 
-class Track:
+class BearingHistory:
     """Keeps the sources of an evenly spread share of the frames, and halves it whenever they become too many."""
 
     def __init__(self) -> None:
