@@ -17,6 +17,7 @@ from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Results
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.radar.angles import AngleFinder
+from doa_sbl.pipeline.radar.chain import run_chain
 from doa_sbl.pipeline.radar.focus import Focus
 from doa_sbl.pipeline.radar.picture import POINT_COLUMNS, RadarPicture
 from doa_sbl.sources.radar.mounting import mount_given, unit_metres
@@ -34,7 +35,7 @@ class Pictures(list[RadarPicture | None]):
 def process_radar(block: Block, settings: Settings, workers: int | None) -> Results:
     assert block.chirp is not None
     finder = _finder(block.array, block.chirp, settings)
-    pictures = Pictures(RadarPicture.of(frame, block.chirp, finder, settings, workers) for frame in block.data)
+    pictures = Pictures(run_chain(frame, block.chirp, finder, settings, workers) for frame in block.data)
     good = [picture for picture in pictures if picture is not None]
     frame = np.repeat(np.arange(len(block)), [len(picture or ()) for picture in pictures])
     columns = {
@@ -70,7 +71,7 @@ def estimate_radar(
     settings = Settings(**{name: _hashable(value) for name, value in options.items()})
     chirp, elements, notes = mount_given(array, chirp, settings)
     frame, chirp, more_notes = as_frame(as_numbers(cube), chirp, settings.axes)
-    picture = RadarPicture.of(frame, chirp, _finder(elements, chirp, settings), settings, workers)
+    picture = run_chain(frame, chirp, _finder(elements, chirp, settings), settings, workers)
     if picture is None:
         raise InputError(NOT_FINITE)
     picture.notes[:0] = notes + more_notes
