@@ -54,7 +54,7 @@ def command(captures: tuple[str, ...], settings: Settings, plot: str | None) -> 
 
 
 def _describe(capture: str, settings: Settings) -> Rows:
-    from doa_sbl.sources.capture import describe_capture
+    from doa_sbl.sources.description import describe_capture
     from doa_sbl.sources.opening import open_source
 
     if "://" in capture:

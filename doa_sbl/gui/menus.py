@@ -2,23 +2,37 @@
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup
-from PySide6.QtWidgets import QDockWidget, QMenu
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu
 
-if TYPE_CHECKING:
-    from doa_sbl.gui.window import Window
+from doa_sbl.gui.commands import Commands
+from doa_sbl.gui.panels.transport import Transport
+from doa_sbl.gui.views.plots import Plots
 
 _HISTORY_SECONDS = {"2 seconds": 2.0, "10 seconds": 10.0, "1 minute": 60.0, "10 minutes": 600.0}
 _TOOLS = (("Open", "Connect", "Simulate"), ("Pause", "Record", "Calibrate"), ("Cartesian", "Polar", "Map"))
 
 
-def build_menus(window: "Window") -> dict[str, QAction]:
+class Handlers(NamedTuple):
+    """What the window does for the Run and View menus."""
+
+    toggle_pause: Callable[[], None]
+    step: Callable[[int], None]  # by this many frames
+    choose_view: Callable[[str], None]
+    reset_zoom: Callable[[], None]
+    set_history: Callable[[float], None]  # in seconds
+    apply_theme: Callable[[], None]
+    dismiss: Callable[[], None]
+
+
+def build_menus(
+    window: QMainWindow, do: Commands, on: Handlers, plots: Plots, transport: Transport
+) -> dict[str, QAction]:
     """Fill the window's menu bar and tool bars. Returns the actions by their short names."""
     actions: dict[str, QAction] = {}
-    do = window.commands
 
     def add(menu: QMenu, name: str, text: str, keys: str, tip: str, act: Callable[[], object]) -> QAction:
         action = actions[name] = menu.addAction(text)
@@ -49,15 +63,15 @@ def build_menus(window: "Window") -> dict[str, QAction]:
     add(file, "Load settings", "&Load settings…", "Ctrl+L", "Use saved settings", do.load_settings)
     add(file, "Save settings", "S&ave settings…", "Ctrl+S", "For this window and --settings", do.save_settings)
     file.addSeparator()
-    add(file, "Picture", "Export the &picture…", "Ctrl+P", "The plots as PNG", lambda: do.export_picture(window.plots))
+    add(file, "Picture", "Export the &picture…", "Ctrl+P", "The plots as PNG", lambda: do.export_picture(plots))
     add(file, "Detections", "Export the &detections…", "Ctrl+E", "The latest rows as CSV", do.export_detections)
     file.addSeparator()
     add(file, "Quit", "&Quit", "Ctrl+Q", "Close the window", window.close)
 
-    add(run, "Pause", "&Pause", "Space", "Pause a recording, or freeze a live picture", window.toggle_pause)
-    add(run, "Back", "Step &back", ",", "One frame back", lambda: window.step(-1))
-    add(run, "Step", "Step &on", ".", "One frame on", lambda: window.step(1))
-    run.addAction(window.transport.loop)
+    add(run, "Pause", "&Pause", "Space", "Pause a recording, or freeze a live picture", on.toggle_pause)
+    add(run, "Back", "Step &back", ",", "One frame back", lambda: on.step(-1))
+    add(run, "Step", "Step &on", ".", "One frame on", lambda: on.step(1))
+    run.addAction(transport.loop)
     run.addSeparator()
     add(run, "Record", "&Record…", "Ctrl+R", "Write the incoming frames to a file", do.toggle_recording)
     add(run, "Calibrate", "&Calibrate…", "Ctrl+K", "Calibrate from one known source", do.calibrate)
@@ -65,19 +79,19 @@ def build_menus(window: "Window") -> dict[str, QAction]:
     for name in ("Pause", "Record"):
         actions[name].setCheckable(True)
 
-    for number, name in enumerate(window.plots.directions, 1):
+    for number, name in enumerate(plots.directions, 1):
         tip = "Azimuth and elevation, for an array that sees both" if name == "Map" else f"The {name} spectrum"
-        add(view, name, f"&{name}", f"Ctrl+{number}", tip, functools.partial(window.choose_view, name))
-    make_choice(*window.plots.directions)
-    add(view, "Zoom out", "Reset the &zoom", "Ctrl+0", "The wheel zooms in", window.reset_zoom)
+        add(view, name, f"&{name}", f"Ctrl+{number}", tip, functools.partial(on.choose_view, name))
+    make_choice(*plots.directions)
+    add(view, "Zoom out", "Reset the &zoom", "Ctrl+0", "The wheel zooms in", on.reset_zoom)
     history = view.addMenu("&Waterfall")
     for name, seconds in _HISTORY_SECONDS.items():
-        add(history, name, name, "", "Playing time", functools.partial(window.session.view, history_seconds=seconds))
+        add(history, name, name, "", "Playing time", functools.partial(on.set_history, seconds))
     make_choice(*_HISTORY_SECONDS)
     actions["10 seconds"].setChecked(True)
     view.addSeparator()
-    add(view, "Dark", "&Dark theme", "Ctrl+D", "Light or dark", window.apply_theme).setCheckable(True)
-    add(view, "Dismiss", "Dismiss the m&essage", "Esc", "Hide the message", window.banner.hide)
+    add(view, "Dark", "&Dark theme", "Ctrl+D", "Light or dark", on.apply_theme).setCheckable(True)
+    add(view, "Dismiss", "Dismiss the m&essage", "Esc", "Hide the message", on.dismiss)
     view.addSeparator()
     view.addActions([dock.toggleViewAction() for dock in window.findChildren(QDockWidget)])
     for menu in menus:
@@ -90,5 +104,5 @@ def build_menus(window: "Window") -> dict[str, QAction]:
     for names in _TOOLS:
         tools.addActions([actions[name] for name in names])
         tools.addSeparator()
-    window.transport.fill(actions[name] for name in ("Back", "Pause", "Step"))
+    transport.fill(actions[name] for name in ("Back", "Pause", "Step"))
     return actions

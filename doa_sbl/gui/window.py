@@ -5,7 +5,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplicat
 from PySide6.QtWidgets import QMainWindow, QVBoxLayout, QWidget
 
 from doa_sbl.gui.commands import Commands
-from doa_sbl.gui.menus import build_menus
+from doa_sbl.gui.menus import Handlers, build_menus
 from doa_sbl.gui.panels.banner import Banner
 from doa_sbl.gui.panels.controls import Controls
 from doa_sbl.gui.panels.readouts import Readouts
@@ -42,7 +42,7 @@ class Window(QMainWindow):
         self.controls = Controls(session.stage)
         self._arrange()
         self.readouts = Readouts(self)
-        self.menu = build_menus(self)
+        self.menu = build_menus(self, self.commands, self._handlers(), self.plots, self.transport)
         self._connect()
         self._recall()
         self.plots.setFocus()  # not an editor, which would take the keys
@@ -150,6 +150,17 @@ class Window(QMainWindow):
         self.setCentralWidget(middle)
         self.setStatusBar(self.status)
         add_dock(self, "Settings", self.controls, Qt.DockWidgetArea.LeftDockWidgetArea)
+
+    def _handlers(self) -> Handlers:
+        return Handlers(
+            toggle_pause=self.toggle_pause,
+            step=self.step,
+            choose_view=self.choose_view,
+            reset_zoom=self.reset_zoom,
+            set_history=lambda seconds: self.session.view(history_seconds=seconds),
+            apply_theme=self.apply_theme,
+            dismiss=self.banner.hide,
+        )
 
     def _connect(self) -> None:
         scene = self.controls.scene

@@ -173,13 +173,6 @@ def open_contents(name: str | Path, settings: Settings) -> tuple[Contents, int |
     return read_capture(name, settings, size), size
 
 
-def describe_capture(name: str | Path, settings: Settings) -> list[tuple[str, str]]:
-    """Labels and texts that describe a capture. It needs no array; with one, they also say how it is cut."""
-    from doa_sbl.sources.description import describe
-
-    return describe(name, settings)
-
-
 def _snapshots_behind(facts: Facts, settings: Settings) -> int:
     if settings.band or settings.channel_bandwidth:
         raise CaptureError("A covariance has no band or channel to choose from. Leave those options out.")

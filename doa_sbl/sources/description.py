@@ -14,7 +14,8 @@ _MOST_LISTED = 12
 _KINDS = {"snapshots": "snapshots", "covariance": "covariances", "wideband": "wideband samples"}
 
 
-def describe(name: str | Path, settings: Settings) -> list[tuple[str, str]]:
+def describe_capture(name: str | Path, settings: Settings) -> list[tuple[str, str]]:
+    """Labels and texts that describe a capture. It needs no array; with one, they also say how it is cut."""
     contents, size = open_contents(name, settings)
     with contextlib.closing(contents):
         lines = [("Format", contents.format), *_stored(contents), *contents.details]

@@ -16,7 +16,8 @@ from arrays.layouts import ula
 from doa_sbl.files.captures import read_capture, save_capture
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.settings import Settings
-from doa_sbl.sources.capture import describe_capture, open_capture
+from doa_sbl.sources.capture import open_capture
+from doa_sbl.sources.description import describe_capture
 
 DATA = scene().astype(np.complex64)
 PAIRS = np.ascontiguousarray(DATA.T).view(np.float32)

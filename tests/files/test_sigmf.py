@@ -15,7 +15,7 @@ from doa_sbl.files.captures import capture_files, capture_writer, save_capture
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
-from doa_sbl.sources.capture import describe_capture
+from doa_sbl.sources.description import describe_capture
 
 DATA = scene().astype("<c8")
 PLACED = {"core:sample_start": 0, "core:frequency": 1e9, "spatial:element_geometry": half_wave_geometry(1e9)}

@@ -9,7 +9,8 @@ from arrays.layouts import ula
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.process import process
-from doa_sbl.sources.capture import describe_capture, open_capture
+from doa_sbl.sources.capture import open_capture
+from doa_sbl.sources.description import describe_capture
 from doa_sbl.sources.framing import Framer
 
 

@@ -29,9 +29,10 @@ def load_array(
 
 def save_array(array: SensorArray, path: str | Path) -> None:
     """Write an array as .json, which keeps everything, or its bare positions as .csv."""
-    from doa_sbl.files.array_files import document, positions
+    from doa_sbl.files import array_json
+    from doa_sbl.files.array_files import positions
 
-    writers = {".json": document.encode, ".csv": positions.encode}
+    writers = {".json": array_json.encode, ".csv": positions.encode}
     if Path(path).suffix.lower() not in writers:
         raise InputError(f"Cannot save an array as {path}. End the name with .json, or with .csv for bare positions.")
     content = writers[Path(path).suffix.lower()](array)
@@ -48,7 +49,7 @@ def _read(path: Path, frequency: float | None) -> SensorArray:
         raise InputError(f"It is larger than an array file may be, {MAX_BYTES >> 20} MB. Is it a capture?")
     suffix = path.suffix.lower()
     if suffix == ".json":
-        from doa_sbl.files.array_files.document import decode
+        from doa_sbl.files.array_json import decode
 
         return decode(path.read_bytes())
     if suffix == ".xml":

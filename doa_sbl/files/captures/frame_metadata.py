@@ -58,13 +58,13 @@ def positive(fields: dict[str, Any], name: str) -> float | None:
 @functools.lru_cache(maxsize=8)
 def array_of(text: str) -> SensorArray:
     """The array in JSON text. Equal text gives the same object, by which estimators are cached."""
-    from doa_sbl.files.array_files.document import from_fields
+    from doa_sbl.files.array_json import from_fields
 
     return from_fields(json.loads(text))
 
 
 @functools.lru_cache(maxsize=8)
 def _plain(array: SensorArray) -> dict[str, Any]:
-    from doa_sbl.files.array_files.document import to_fields
+    from doa_sbl.files.array_json import to_fields
 
     return to_fields(array)
