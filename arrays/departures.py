@@ -9,7 +9,6 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import types
 
 from arrays.jit.compiled import address_of, inlined, kernel
 from arrays.jit.lanes import DOUBLES, load, root, scratch, splat, store
@@ -20,7 +19,7 @@ from arrays.response import Manifold, phasor
 @functools.cache
 def depart_address() -> int:
     """The value for `Manifold.depart`."""
-    return address_of(depart, Manifold._numba_type_, *[types.float64] * 3, types.complex128[:, ::1])
+    return address_of(depart)
 
 
 @kernel

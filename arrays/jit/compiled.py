@@ -7,10 +7,12 @@ import logging
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_type_hints
 
 import numba
 from numba.core import cgutils, event
+
+from arrays.jit.structs import numba_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -60,8 +62,10 @@ def allocating(function: Function) -> Function:
     return routine(function, _nrt=True)
 
 
-def address_of(compiled: Any, *kinds: Any) -> int:
-    """Where a kernel that returns nothing lies in this process, compiled for arguments of these numba types."""
+def address_of(compiled: Any) -> int:
+    """Where a kernel that returns nothing lies in this process, compiled for the types that its annotations give."""
+    hints = get_type_hints(compiled.py_func, include_extras=True)
+    kinds = tuple(numba_type(hint) for name, hint in hints.items() if name != "return")
     compiled.compile(kinds)
     result = compiled.overloads[kinds]
     return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
@@ -69,7 +73,7 @@ def address_of(compiled: Any, *kinds: Any) -> int:
 
 @numba.extending.intrinsic
 def call_at(_: Any, address: Any, arguments: Any) -> Any:
-    """call_at(address, arguments): call the kernel from `address_of` with a tuple of exactly the types given there."""
+    """call_at(address, arguments): call the kernel from `address_of` with a tuple of exactly its annotated types."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         kinds, convention = arguments.types, context.call_conv

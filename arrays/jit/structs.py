@@ -55,7 +55,7 @@ class Struct:
 
     def __init_subclass__(cls) -> None:
         hints = {name: hint for name, hint in get_type_hints(cls, include_extras=True).items() if name[0] != "_"}
-        cls._numba_type_ = StructType(cls.__name__, {name: _numba_type(hint) for name, hint in hints.items()})
+        cls._numba_type_ = StructType(cls.__name__, {name: numba_type(hint) for name, hint in hints.items()})
         cls._layout = []
         for name, (kind, word) in cls._numba_type_.fields.items():
             dtype = None if isinstance(kind, StructType) else getattr(kind, "dtype", kind).name
@@ -87,7 +87,8 @@ def zeros(*shape: int, dtype: Any = float) -> Any:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def _numba_type(hint: Any) -> Any:
+def numba_type(hint: Any) -> Any:
+    """What compiled code makes of an annotation: int, float, a record, or one of the array types above."""
     if hint in (int, float):
         return types.int64 if hint is int else types.float64
     return hint.__metadata__[0] if hasattr(hint, "__metadata__") else hint._numba_type_

@@ -24,8 +24,9 @@ from doa_sbl.model.settings import Settings
 
 _MOST_VALUES = 1 << 16  # that the levels are read from, unless one block has more
 _SILENT_DB = 60.0  # below the median channel
-Solve = Callable[[Block, Settings, int | None], Results]
 _SLOW_SECONDS = 0.12  # between readings of the channels and the band
+
+Solve = Callable[[Block, Settings, int | None], Results]
 
 
 @dataclass(frozen=True)

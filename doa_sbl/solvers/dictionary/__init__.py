@@ -1,1 +1,1 @@
-"""The rules that choose variances on any fixed dictionary, one a file. `rule.py` says what each must offer."""
+"""The rules that choose variances on any fixed dictionary, one a file. `interface.py` says what each must offer."""
