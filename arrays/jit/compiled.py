@@ -1,5 +1,6 @@
 """The one way in which this project compiles with numba."""
 
+import contextlib
 import functools
 import hashlib
 import inspect
@@ -12,6 +13,7 @@ from typing import Any, TypeVar, get_type_hints
 import numba
 from numba.core import cgutils, event
 
+from arrays.jit.cache import SealedCache
 from arrays.jit.structs import numba_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,10 +36,9 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk where a folder is writable."""
     # numba checks only the function's own file. Its cache is keyed by name, so the name carries the other files' state.
     function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)))
-    try:
-        compiled = numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:
-        compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):
+        compiled._cache = SealedCache(function)
     _kernels.add(compiled)
     return compiled
 
