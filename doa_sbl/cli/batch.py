@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from doa_sbl.cli.options import with_settings
-from doa_sbl.model.settings import Settings
+from doa_sbl.model.notes import distinct, worded
+from doa_sbl.model.settings import Settings, as_flag
 
 if TYPE_CHECKING:
     from doa_sbl.pipeline.batch.summary import BatchReport
@@ -64,9 +65,11 @@ class _Meter:
 def _summarise(report: "BatchReport", settings: Settings) -> None:
     from doa_sbl.files.provenance import describe_files
 
-    notes = Counter(note for one in report.inputs for note in one.tally.notes)
+    notes = [note for one in report.inputs for note in one.tally.notes]
+    texts = {note.topic: worded(note, as_flag) for note in distinct(notes)}
+    counts = Counter(note.topic for note in notes).most_common()
     lines = describe_files(settings)
-    lines += _first([f"{count} of {len(report.inputs)} inputs: {note}" for note, count in notes.most_common()])
+    lines += _first([f"{count} of {len(report.inputs)} inputs: {texts[topic]}" for topic, count in counts])
     if report.skipped:
         names = ", ".join(report.skipped[:_SHOWN] + ["..."] * (len(report.skipped) > _SHOWN))
         lines.append(f"Skipped {len(report.skipped)} files that are not captures: {names}")

@@ -8,7 +8,8 @@ import click
 from doa_sbl.cli.options import with_settings
 from doa_sbl.cli.paths import check_outputs
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
-from doa_sbl.model.settings import Settings
+from doa_sbl.model.notes import worded
+from doa_sbl.model.settings import Settings, as_flag
 
 if TYPE_CHECKING:
     from arrays.sensor_array import SensorArray
@@ -84,4 +85,4 @@ def _array_of(capture: str, settings: Settings) -> "SensorArray | None":
 
 def _print(title: str, rows: Rows) -> None:
     width = max(len(label) for label, _ in rows)
-    click.echo("\n".join([title, *(f"  {label:{width}}  {text}" for label, text in rows)]))
+    click.echo("\n".join([title, *(f"  {label:{width}}  {worded(text, as_flag)}" for label, text in rows)]))

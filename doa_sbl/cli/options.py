@@ -10,7 +10,7 @@ import click
 from click.core import ParameterSource
 
 from doa_sbl.estimation.methods import FINDERS
-from doa_sbl.model.settings import Range, Settings
+from doa_sbl.model.settings import Range, Settings, flag_of
 
 
 class Numbers(click.ParamType):
@@ -70,7 +70,7 @@ def _load(path: str | None) -> Settings:
 
 
 def _option(field: dataclasses.Field[Any]) -> Any:
-    flag = "--" + (field.metadata["flag"] or field.name.replace("_", "-"))
+    flag = flag_of(field)
     is_optional = type(None) in typing.get_args(field.type)
     kind: Any = typing.get_args(field.type)[0] if is_optional else field.type
     shared = {"help": field.metadata["help"], "default": field.default}

@@ -9,8 +9,9 @@ import click
 
 from doa_sbl.cli.outputs import Output
 from doa_sbl.model.errors import CaptureError
+from doa_sbl.model.notes import as_note, worded
 from doa_sbl.model.results import Tally
-from doa_sbl.model.settings import Settings
+from doa_sbl.model.settings import Settings, as_flag
 from doa_sbl.pipeline.isolate import process_around_faults
 from doa_sbl.sources.opening import open_source
 from doa_sbl.sources.source import Source
@@ -21,10 +22,10 @@ def run_capture(capture: str, settings: Settings, outputs: Sequence[Output], lim
     tally, told = Tally(), set()
 
     def tell(*notes: str) -> None:
-        for note in notes:
-            if note not in told:
-                told.add(note)
-                click.echo(f"{capture}: {note}", err=True)
+        for note in map(as_note, notes):
+            if note.topic not in told:
+                told.add(note.topic)
+                click.echo(f"{capture}: {worded(note, as_flag)}", err=True)
 
     try:
         with open_source(capture, settings) as source, _watching(source, tally):

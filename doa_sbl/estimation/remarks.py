@@ -7,19 +7,28 @@ from numpy.typing import NDArray
 
 from arrays.ambiguity import ABOVE_BELOW, FRONT_BACK, GRATING, find_twins, twin_finder
 from doa_sbl.estimation.task import Task
+from doa_sbl.model.notes import NoteKind, as_note
 from doa_sbl.model.results import decibels
 
-AMBIGUOUS = "Ambiguous:"
+DEAD_CHANNEL = NoteKind(
+    "Channel {channel} (counted from 0) carries no signal that fits the others, and was left out.", each="channel"
+)
+AMBIGUOUS = NoteKind(
+    "Ambiguous: {cause}. Narrow the field of view to rule it out; `twins` gives its direction.", each="cause"
+)
+AMBIGUOUS_IN_BAND = NoteKind("Ambiguous: {cause}. Narrow the field of view to rule it out.", each="cause")
+HORIZON = NoteKind(
+    "Only the horizon was searched, where a source from above can be missed or show as several. "
+    "`elevation=0:90` searches the sky, and `elevation=0` drops this note."
+)
+UNSETTLED = NoteKind("The search stopped before it settled, so a direction may be less exact than its error says.")
+
 _AMBIGUITIES = {
     FRONT_BACK: "front and back look alike to this array, so a source has a twin at its mirror image",
     ABOVE_BELOW: "above and below look alike to this array, so a source has a twin at its mirror image",
     GRATING: "a source has a twin on a grating lobe, which looks the same to this array",
 }
 _LISTED_TWINS = 4
-_HORIZON = (
-    "Only the horizon was searched, where a source from above can be missed or show as several. "
-    "`elevation=(0, 90)` (--elevation 0:90) searches the sky, and `elevation=0` drops this note."
-)
 _WIDE = 2.0  # wavelengths; across these, 30 degrees of elevation shift the phase by a quarter of a turn
 
 
@@ -31,22 +40,23 @@ def twins(task: Task, directions: NDArray[np.float64]) -> list[NDArray[np.float6
 def notes(
     task: Task, directions: NDArray[np.float64], dead: NDArray[np.intp], unsettled: bool, is_wideband: bool = False
 ) -> list[str]:
-    """Notes on the sources (K, 2) of one frame or of many. The same cause always gives the same words."""
+    """Notes on the sources (K, 2) of one frame or of many."""
     found = dead_notes(dead.tolist())
     kinds = twin_finder(task.array, task.azimuth, task.elevation).kinds(directions) if len(directions) else set()
     if is_wideband:  # grating lobes move with the frequency
         kinds.discard(GRATING)
-    found += [
-        f"{AMBIGUOUS} {cause}. Narrow the field of view to rule it out"
-        + ("." if is_wideband else "; `twins` (--twins) gives its direction.")
-        for kind, cause in _AMBIGUITIES.items()
-        if kind in kinds
-    ]
+    ambiguous = AMBIGUOUS_IN_BAND if is_wideband else AMBIGUOUS
+    found += [ambiguous(cause=cause) for kind, cause in _AMBIGUITIES.items() if kind in kinds]
     if _may_miss_the_sky(task, len(directions)):
-        found.append(_HORIZON)
+        found.append(HORIZON())
     if unsettled:
-        found.append("The search stopped before it settled, so a direction may be less exact than its error says.")
+        found.append(UNSETTLED())
     return found
+
+
+def is_ambiguity(note: str) -> bool:
+    """Whether a note says that a source has a twin."""
+    return as_note(note).kind in (AMBIGUOUS, AMBIGUOUS_IN_BAND)
 
 
 def _may_miss_the_sky(task: Task, count: int) -> bool:
@@ -58,10 +68,7 @@ def _may_miss_the_sky(task: Task, count: int) -> bool:
 
 
 def dead_notes(channels: list[int]) -> list[str]:
-    return [
-        f"Channel {channel} (counted from 0) carries no signal that fits the others, and was left out."
-        for channel in channels
-    ]
+    return [DEAD_CHANNEL(channel=channel) for channel in channels]
 
 
 def listed_twins(twins: NDArray[np.float64]) -> str:
@@ -78,7 +85,7 @@ def table(estimate: Any) -> str:
         columns["elevation (deg)"] = _with_errors(estimate.elevation, estimate.elevation_std)
     columns["power (dB)"] = [f"{value:z.1f}" for value in decibels(estimate.power)]
     columns["SNR (dB)"] = [f"{value:z.1f}" for value in estimate.snr_db]
-    if any(note.startswith(AMBIGUOUS) for note in estimate.notes):
+    if any(map(is_ambiguity, estimate.notes)):
         columns["twins (deg)"] = [listed_twins(twins) for twins in estimate.twins]
     cells = [[title, *values] for title, values in columns.items()]
     padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in cells]

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from doa_sbl.model.notes import Note, distinct
+
 # A table's columns, after `capture`.
 COLUMNS = (
     "frame",
@@ -45,14 +47,14 @@ class Tally:
     failed: int = 0
     sources: int = 0
     first_failure: str = ""
-    notes: dict[str, None] = field(default_factory=dict)  # each once, in order
+    notes: dict[Note, None] = field(default_factory=dict)  # the first on each topic, in order
 
     def add(self, results: Results) -> None:
         self.frames += results.frames
         self.empty += results.empty
         self.failed += len(results.failed)
         self.sources += len(results.columns["frame"])
-        self.notes |= dict.fromkeys(results.notes)
+        self.notes = dict.fromkeys(distinct([*self.notes, *results.notes]))
         if results.failed and not self.first_failure:
             self.first_failure = "Frame {}: {}".format(*min(results.failed.items()))
 
@@ -67,4 +69,4 @@ def add_tally(total: Tally, later: Tally) -> None:
     total.failed += later.failed
     total.sources += later.sources
     total.first_failure = total.first_failure or later.first_failure
-    total.notes |= later.notes
+    total.notes = dict.fromkeys(distinct([*total.notes, *later.notes]))

@@ -1,6 +1,6 @@
 """The one settings type of the command line, the window and batch runs. It imports nothing heavy."""
 
-from dataclasses import dataclass, field
+from dataclasses import Field, dataclass, field
 from typing import Any, Literal
 
 Range = tuple[float, float]
@@ -98,3 +98,13 @@ class StreamSettings:
 @dataclass(frozen=True, kw_only=True)
 class Settings(StreamSettings, RadarSettings, CaptureSettings, ReportSettings, EstimationSettings, ArraySettings):
     """All that decides the numbers which a capture gives. Each field is also an option of the command line."""
+
+
+def flag_of(setting: Field[Any]) -> str:
+    """The command line's flag for a field that `option` made."""
+    return "--" + str(setting.metadata["flag"] or setting.name.replace("_", "-"))
+
+
+def as_flag(name: str, value: str = "") -> str:
+    """A setting, with any value, as it is typed on the command line."""
+    return f"{flag_of(Settings.__dataclass_fields__[name])} {value}".strip()

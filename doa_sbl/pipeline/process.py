@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from arrays.ambiguity import find_twins
 from arrays.angles import compass_bearing
 from doa_sbl.estimation.clipping import clipped_channels
-from doa_sbl.estimation.remarks import AMBIGUOUS, listed_twins
+from doa_sbl.estimation.remarks import is_ambiguity, listed_twins
 from doa_sbl.files.captures.contents import clipping_note
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
+from doa_sbl.model.notes import distinct
 from doa_sbl.model.results import Results
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.rows import process_narrowband, process_wideband
@@ -23,7 +24,7 @@ _NAMED_SOURCES = 8
 def process(block: Block, settings: Settings, workers: int | None = None) -> Results:
     """Estimate every frame of `block` on `workers` threads, by default one a core."""
     results = _estimate(block, settings, workers)
-    notes = dict.fromkeys((*block.notes, *_array_notes(block), *results.notes, *_first_twins(block, results, settings)))
+    notes = distinct((*block.notes, *_array_notes(block), *results.notes, *_first_twins(block, results, settings)))
     return replace(results, columns=results.columns | _added_columns(block, results, settings), notes=tuple(notes))
 
 
@@ -52,7 +53,7 @@ def _array_notes(block: Block) -> list[str]:
 
 def _first_twins(block: Block, results: Results, settings: Settings) -> list[str]:
     """The twins of a capture's first frame in words. For every frame they would be a flood, so columns give those."""
-    if block.first or not any(note.startswith(AMBIGUOUS) for note in results.notes):
+    if block.first or not any(map(is_ambiguity, results.notes)):
         return []
     sources = _directions(results)[results.columns["frame"] == 0][:_NAMED_SOURCES]
     twins = find_twins(block.array, sources, settings.azimuth, settings.elevation) if block.kind != "wideband" else []

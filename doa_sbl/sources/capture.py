@@ -16,6 +16,7 @@ from doa_sbl.files.captures.contents import Contents, Facts, Segment, clipping_n
 from doa_sbl.files.captures.sample_types import SampleType
 from doa_sbl.model.errors import CaptureError, OpenQuestionError
 from doa_sbl.model.frames import Block
+from doa_sbl.model.notes import NoteKind
 from doa_sbl.model.settings import Settings
 from doa_sbl.sources.channel import DC_LEAST
 from doa_sbl.sources.frame_plan import MAX_FRAME_VALUES, check_framing
@@ -201,7 +202,9 @@ def _remarks(series: Series, framer: Framer, recorded: int | None) -> list[str]:
         notes.append(f"Joined the file's frames of {recorded} snapshots, and cut them anew at {framer.length}.")
     if series.is_real and framer.kind == "snapshots":
         notes.append(
-            "The samples are real, so each direction has a mirror image. For audio give --sample-rate; "
-            "for I and Q, --iq or --axes."
+            NoteKind(
+                "The samples are real, so each direction has a mirror image. For audio give `sample_rate`; "
+                "for I and Q, `iq` or `axes`."
+            )()
         )
     return notes

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from arrays.sensor_array import SensorArray
 from doa_sbl.model.frames import Block
+from doa_sbl.model.notes import NoteKind
 from doa_sbl.model.settings import Settings
 from doa_sbl.sources.channel import DC_LEAST, DC_SAMPLES, SPECTRUM_SAMPLES, Channel, RunningMean, band_power
 from doa_sbl.sources.frame_plan import FramePlan, check_framing
@@ -17,7 +18,7 @@ from doa_sbl.sources.source import BLOCK_VALUES
 
 __all__ = ["DC_NOTE", "Framer", "check_framing"]
 
-DC_NOTE = "Removed the receiver's DC offset. For a signal exactly at the carrier, add --dc keep."
+DC_NOTE = NoteKind("Removed the receiver's DC offset. For a signal exactly at the carrier, use `dc=keep`.")()
 
 
 class Framer(FramePlan):

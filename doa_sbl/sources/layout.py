@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from doa_sbl.files.captures.contents import Contents, Segment
 from doa_sbl.files.captures.stored import Stored
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
+from doa_sbl.model.notes import NoteKind
 from doa_sbl.model.settings import Settings
 from doa_sbl.sources.series import Series
 
 _WORDS = {"f": "frames", "m": "elements", "l": "snapshots", "q": "I and Q", "1": "1"}
 _IQ_ORDERS = ("pairs", "halves")
+_PAIRED = NoteKind("Read {width} real columns as I Q I Q, which fits the data better than `iq=halves`.")
 _GLANCE = 256  # snapshots that are read to settle a question
 
 
@@ -61,7 +63,7 @@ def find_series(segment: Segment, settings: Settings, size: int, notes: list[str
             notes.append(f"Read shape {stored.shape} as ({', '.join(_WORDS[axis] for axis in series.axes)}).")
     if iq and not settings.iq:
         _check_pairs(series, is_audio=segment.facts.kind == "wideband")
-        notes.append(f"Read {width} real columns as I Q I Q, which fits the data better than --iq halves.")
+        notes.append(_PAIRED(width=width))
     return series
 
 

@@ -3,10 +3,13 @@
 import hashlib
 import os
 import zlib
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
+from doa_sbl.model.notes import Note, NoteKind, as_note
 from doa_sbl.model.results import Tally
 
 
@@ -54,7 +57,8 @@ class PartStore:
         self._folder = folder
 
     def save(self, key: str, part: Part) -> None:
-        data = msgspec.msgpack.encode(part)
+        tally = replace(part.tally, notes=dict.fromkeys(map(_pack_note, part.tally.notes)))
+        data = msgspec.msgpack.encode(msgspec.structs.replace(part, tally=tally))
         self._folder.mkdir(exist_ok=True)
         with (self._folder / f"{key}-{part.start}").open("wb") as file:
             file.writelines([_checksum(data), data])
@@ -85,7 +89,17 @@ def _read(path: Path) -> Part | None:
     except FileNotFoundError:
         return None
     is_whole = len(content) > 4 and content[:4] == _checksum(content[4:])
-    return msgspec.msgpack.decode(content[4:], type=Part) if is_whole else None
+    return msgspec.msgpack.decode(content[4:], type=Part, dec_hook=_unpack_note) if is_whole else None
+
+
+def _pack_note(note: Note) -> Any:
+    """msgspec would store only its text."""
+    return *note.kind, tuple(note.values.items())
+
+
+def _unpack_note(_: type, packed: Any) -> Note:
+    """The first format stored a note as its text."""
+    return as_note(packed) if isinstance(packed, str) else Note(NoteKind(*packed[:2]), dict(packed[2]))
 
 
 def _checksum(data: bytes | memoryview) -> bytes:

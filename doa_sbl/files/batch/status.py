@@ -6,7 +6,9 @@ from pathlib import Path
 
 from doa_sbl.files.atomic import replacing
 from doa_sbl.files.results_csv import header, line, message_text, path_text
+from doa_sbl.model.notes import worded
 from doa_sbl.model.results import Tally
+from doa_sbl.model.settings import as_flag
 
 FAILURES_HEADER = header(["frame", "cause"])
 _INPUTS_HEADER = header(["status", "frames", "empty", "failed", "sources", "cause", "notes", "spectra"])
@@ -40,7 +42,8 @@ def save_inputs(reports: Iterable[InputReport], skipped: set[str], path: Path) -
         file.write(_INPUTS_HEADER)
         for report in reports:
             tally = report.tally
-            texts = map(message_text, [report.cause, " ".join(tally.notes), report.spectra])
+            notes = " ".join(worded(note, as_flag) for note in tally.notes)
+            texts = map(message_text, [report.cause, notes, report.spectra])
             counts = [tally.frames, tally.empty, tally.failed, tally.sources]
             status = "skipped" if report.capture in skipped else report.status
             file.write(line([path_text(report.capture), status, *counts, *texts]))

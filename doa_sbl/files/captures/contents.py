@@ -9,6 +9,7 @@ from arrays.sensor_array import SensorArray
 from doa_sbl.files.captures.stored import Stored
 from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.frames import Kind
+from doa_sbl.model.notes import CLIPPING
 
 
 @dataclass(frozen=True)
@@ -72,4 +73,4 @@ def reading() -> Iterator[None]:
 
 
 def clipping_note(channel: int) -> str:
-    return f"Channel {channel} (from 0) clips, which can give false bearings. Lower the gain."
+    return CLIPPING(channel=channel)

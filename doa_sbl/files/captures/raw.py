@@ -13,6 +13,7 @@ from doa_sbl.files.captures.sample_types import OTHER_NAMES, SampleType
 from doa_sbl.files.captures.stored import side_by_side
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.frames import Block
+from doa_sbl.model.notes import NoteKind
 from doa_sbl.model.settings import Settings
 
 _FORMAT = "raw samples"
@@ -90,5 +91,5 @@ def _sample_type(path: Path, region: Region, settings: Settings, notes: list[str
             "sample_type",
             ["ci16", "ci8", "cu8", "cf64", "cf32"],
         )
-    notes.append("Read as 32-bit floats, I then Q. For another type, give --sample-type.")
+    notes.append(NoteKind("Read as 32-bit floats, I then Q. For another type, give `sample_type`.")())
     return SampleType.named("cf32")

@@ -10,10 +10,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QMainWindow, QPlainTextEdit, QTableWidget, QTableWidgetItem, QWidget
 
+from doa_sbl.gui.panels.settings_form import as_label
 from doa_sbl.gui.panels.widgets import add_dock
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.picture import Picture
 from doa_sbl.gui.views.channels import LayoutPlot, LevelPlot
+from doa_sbl.model.notes import as_note, worded
 
 # By result column: its heading, digits, and the widest text that it is sized for.
 _COLUMNS = {
@@ -95,14 +97,14 @@ class Notes(QPlainTextEdit):
     def __init__(self) -> None:
         super().__init__(readOnly=True, placeholderText="Nothing to note.")
         self.setMinimumHeight(40)
-        self._seen: dict[str, float] = {}
+        self._seen: dict[object, tuple[float, str]] = {}  # by topic, when it last came and its latest words
 
     def show_notes(self, notes: Iterable[str]) -> None:
         now = time.monotonic()
-        seen = self._seen | dict.fromkeys(notes, now)
-        kept = set(sorted(seen, key=seen.__getitem__)[-_MOST:])
-        self._seen = {note: when for note, when in seen.items() if note in kept and now - when < _HOLD_SECONDS}
-        if (text := "\n".join(f"• {note}" for note in self._seen)) != self.toPlainText():
+        seen = self._seen | {note.topic: (now, worded(note, as_label)) for note in map(as_note, notes)}
+        kept = set(sorted(seen, key=lambda topic: seen[topic][0])[-_MOST:])
+        self._seen = {topic: last for topic, last in seen.items() if topic in kept and now - last[0] < _HOLD_SECONDS}
+        if (text := "\n".join(f"• {words}" for _, words in self._seen.values())) != self.toPlainText():
             self.setPlainText(text)
 
     def forget(self) -> None:

@@ -62,6 +62,11 @@ def label_of(name: str) -> str:
     return _LABELS.get(name) or name.replace("_", " ").capitalize() + (f" ({unit})" if unit else "")
 
 
+def as_label(name: str, value: str = "") -> str:
+    """A setting, with any value, as a note in the window names it."""
+    return f"“{label_of(name)}”" + (f" set to {value}" if value else "")
+
+
 def as_text(value: Any) -> str:
     """A setting as it is typed on the command line."""
     if isinstance(value, tuple):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.clipping import clipped_channels
-from doa_sbl.estimation.remarks import AMBIGUOUS
+from doa_sbl.estimation.remarks import is_ambiguity
 from doa_sbl.gui.running.feed import Delivery
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.radar_map import Cell, RadarMap, RadarMapper
@@ -121,12 +121,12 @@ class PictureMaker:
         if block.kind == "radar":
             radar = self._mapper.map(estimate, viewing.cell)
             estimate = estimate.cell(*radar.cell)
-        has_twins = radar is not None or any(note.startswith(AMBIGUOUS) for note in notes)
+        has_twins = radar is not None or any(map(is_ambiguity, notes))
         spectrum, compared = Spectrum.of(estimate, job.settings.method, has_twins=has_twins), None
         if block.kind in ("snapshots", "covariance") and not any(
             map(len, spectrum.twins)
         ):  # the notes are of every frame in the block
-            notes = [note for note in notes if not note.startswith(AMBIGUOUS)]
+            notes = [note for note in notes if not is_ambiguity(note)]
         if viewing.compare:
             try:
                 other = self._solve(block.part(index, index + 1), replace(job.settings, method=viewing.compare), 1)

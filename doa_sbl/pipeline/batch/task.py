@@ -13,6 +13,7 @@ from doa_sbl.files.batch.parts import Part
 from doa_sbl.files.captures import read_capture
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.frames import Block
+from doa_sbl.model.notes import Note, distinct
 from doa_sbl.model.results import Results
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.batch.inputs import Input
@@ -57,7 +58,7 @@ def run_task(task: BatchTask) -> Part:
                     part.columns = tuple(results.columns)
                     part.failed |= results.failed
                     part.tally.add(results)
-            part.tally.notes = dict.fromkeys(source.notes) | part.tally.notes
+            part.tally.notes = dict.fromkeys(distinct([*source.notes, *part.tally.notes]))
     except Exception as error:
         part.error = describe(error)
         part.blames_settings = isinstance(error, InputError) and not isinstance(error, CaptureError)
@@ -72,7 +73,7 @@ def run_task(task: BatchTask) -> Part:
         table = np.array([missing if spectrum is None else spectrum for spectrum in spectra], float)
         part.spectra = zlib.compress(table.tobytes(), 1)
     part.error = _as_given(part.error, task.capture)
-    part.tally = replace(part.tally, notes={_as_given(note, task.capture): None for note in part.tally.notes})
+    part.tally = replace(part.tally, notes={_note_as_given(note, task.capture): None for note in part.tally.notes})
     return part
 
 
@@ -142,6 +143,11 @@ def _spectra(results: Results, part: Part) -> list[np.ndarray | None]:
             raise CaptureError(GRID_CHANGES)
         spectra.append(None if estimate is None else estimate.spectrum)
     return spectra
+
+
+def _note_as_given(note: Note, capture: Input) -> Note:
+    texts = {name: _as_given(value, capture) for name, value in note.values.items() if isinstance(value, str)}
+    return Note(note.kind, note.values | texts)
 
 
 def _as_given(text: str, capture: Input) -> str:

@@ -10,6 +10,7 @@ from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
 from doa_sbl.estimation import remarks
 from doa_sbl.model.chirp import Chirp
+from doa_sbl.model.notes import NoteKind
 from doa_sbl.model.results import decibels
 from doa_sbl.model.settings import Settings
 from doa_sbl.model.taper import noise_gain
@@ -23,6 +24,10 @@ from doa_sbl.sources.radar.mounting import corrections, in_time_order
 
 _SILENT = 0.01  # of the typical channel's noise power
 _MIRRORED = 0.9  # share of the power in the far half of the ranges that hints at swapped I and Q
+_SWAPPED = NoteKind(
+    "Nearly all the power lies in the far half of the ranges. If the targets were not there, "
+    "I and Q are swapped: set `iq_order` to the other order."
+)
 
 
 def run_chain(
@@ -97,8 +102,5 @@ def _notes(
         notes.append(f"Only the strongest {MAX_CELLS} cells of a frame are kept.")
     profile = spectrum.power.sum(axis=0)[2:]
     if profile[len(profile) // 2 :].sum() > _MIRRORED * profile.sum():
-        notes.append(
-            "Nearly all the power lies in the far half of the ranges. If the targets were not there, "
-            "I and Q are swapped: set --iq-order to the other order."
-        )
+        notes.append(_SWAPPED())
     return notes

@@ -14,6 +14,7 @@ from doa_sbl.estimation.inputs import NOT_FINITE, as_numbers
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
+from doa_sbl.model.notes import distinct
 from doa_sbl.model.results import Results
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.radar.angles import AngleFinder
@@ -47,7 +48,7 @@ def process_radar(block: Block, settings: Settings, workers: int | None) -> Resu
         frames=len(block),
         empty=sum(not len(picture) for picture in good),
         failed={block.first + index: NOT_FINITE for index, picture in enumerate(pictures) if picture is None},
-        notes=tuple(dict.fromkeys(note for picture in good for note in picture.notes)),
+        notes=tuple(distinct(note for picture in good for note in picture.notes)),
         estimates=pictures,
     )
 

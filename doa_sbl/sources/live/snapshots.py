@@ -5,12 +5,13 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 
+from doa_sbl.model.notes import NoteKind
 from doa_sbl.sources.live.link import Piece
 
-_SPLIT = (
+_SPLIT = NoteKind(
     "Messages end in the middle of a snapshot. Check that the array has as many elements as the stream has channels. "
-    "If so, a late join or a loss can shift the channels unseen: send vectors, or turn on Pass Tags and --zmq-tags."
-)
+    "If so, a late join or a loss can shift the channels unseen: send vectors, or turn on Pass Tags and `zmq_tags`."
+)()
 
 
 class Snapshots:

@@ -12,11 +12,13 @@ from doa_sbl.files.captures.contents import Contents, Segment, reading
 from doa_sbl.files.captures.stored import to_complex
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
+from doa_sbl.model.notes import NoteKind
 from doa_sbl.model.settings import Settings
 
 _LAYOUTS = ("lms", "crs", "ltrs")  # each in the order of time
 _TIME_ORDER = "flctmrsq"
 _LETTERS = "f frames, l loops, t chirps of a loop, c all chirps, r receivers, m channels, s samples, q I and Q"
+_IN_TIME_ORDER = NoteKind("Took the axes as {letters}, the order of time; `axes` sets another.")
 _UNSIGNED = "The samples are int16 words that were stored unsigned, and were read as signed."
 
 
@@ -41,7 +43,7 @@ class Axes:
         elif len(orders := {_arrangement(letters) for letters in fitting}) == 1 or (natural and not is_matlab):
             self.letters = (natural or fitting)[0]
             if len(orders) > 1:
-                self.notes.append(f"Took the axes as {self.letters}, the order of time; --axes sets another.")
+                self.notes.append(_IN_TIME_ORDER(letters=self.letters))
         else:
             raise OpenQuestionError(f"The sizes {shape} leave the axes open. {_choose(fitting)}", "axes", fitting)
         self.frame_axis = self._kept[self.letters.index("f")] if "f" in self.letters else None

@@ -91,7 +91,7 @@ def test_the_board_must_suit_the_configuration(tmp_path, settings):
 def test_swapped_i_and_q_are_noticed_and_can_be_overridden(tmp_path, settings):
     cube = mix(CHIRP, *line_of_eight(CHIRP), [(1.5, 1, 20, 0, 100)], noise=10)
     two_lane_words(1j * cube.conj()).tofile(tmp_path / "a.bin")
-    assert "--iq-order" in " ".join(process(first_block(tmp_path / "a.bin", settings), settings).notes)
+    assert "`iq_order`" in " ".join(process(first_block(tmp_path / "a.bin", settings), settings).notes)
     settings = replace(settings, iq_order="qi")
     assert process(first_block(tmp_path / "a.bin", settings), settings).columns["azimuth_deg"] == pytest.approx(
         [20], abs=0.2
