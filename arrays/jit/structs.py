@@ -47,36 +47,62 @@ class StructType(types.Type):
 class Struct:
     """Base of the records. Annotate each field as int, float, another record, or one of the array types above.
 
-    Compiled code may assign to numbers, and to the elements of arrays. A number that is not given starts at 0.
+    A number may have a default. Compiled code may assign to numbers and to the elements of arrays. Python may assign
+    to any field, while no kernel is using the record.
     """
 
     _numba_type_: StructType
-    _layout: list[tuple[str, int, str | None, int]]  # name, word, dtype (None for a record), and dimensions
+    _layout: dict[str, tuple[Any, int, str | None, int]]  # by name: type, word, dtype (None for a record), dimensions
+    _defaults: dict[str, float]
+    _words: NDArray[np.int64]
+    _address: int
 
     def __init_subclass__(cls) -> None:
         hints = {name: hint for name, hint in get_type_hints(cls, include_extras=True).items() if name[0] != "_"}
         cls._numba_type_ = StructType(cls.__name__, {name: numba_type(hint) for name, hint in hints.items()})
-        cls._layout = []
+        cls._defaults = getattr(cls, "_defaults", {}) | {name: vars(cls)[name] for name in hints if name in vars(cls)}
+        cls._layout = {}
         for name, (kind, word) in cls._numba_type_.fields.items():
             dtype = None if isinstance(kind, StructType) else getattr(kind, "dtype", kind).name
-            cls._layout.append((name, word, dtype, getattr(kind, "ndim", 0)))
+            cls._layout[name] = (hints[name], word, dtype, getattr(kind, "ndim", 0))
             if isinstance(kind, types.Number):
                 setattr(cls, name, property(functools.partial(_read_number, word, kind.name)))
 
     def __init__(self, **values: Any) -> None:
-        self._words = np.zeros(self._numba_type_.words, np.int64)
-        self._address = self._words.ctypes.data
-        for name, word, dtype, dimensions in self._layout:
-            if dtype and not dimensions:
-                self._words.view(dtype)[word] = values.get(name, 0)
-                continue
-            value = values[name]
-            if dtype is None:
-                self._words[word] = value._address
-            else:
-                value = np.ascontiguousarray(value, dtype)
-                self._words[word : word + 1 + dimensions] = value.ctypes.data, *value.shape
+        values = self._defaults | values
+        if values.keys() != self._layout.keys():
+            unknown, missing = values.keys() - self._layout.keys(), self._layout.keys() - values.keys()
+            fault = f"has no field {min(unknown)}" if unknown else f"needs a value for {min(missing)}"
+            raise TypeError(f"{type(self).__name__} {fault}.")
+        words = np.zeros(self._numba_type_.words, np.int64)
+        vars(self).update(_words=words, _address=words.ctypes.data)
+        for name, value in values.items():
             setattr(self, name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Writes the words that compiled code reads, and keeps alive what they point to."""
+        if name not in self._layout:
+            raise AttributeError(f"{type(self).__name__} has no field {name}.")
+        hint, word, dtype, dimensions = self._layout[name]
+        if dtype is None:
+            if not isinstance(value, hint):
+                raise TypeError(f"{type(self).__name__}.{name} must be a {hint.__name__}.")
+            self._words[word] = value._address
+        elif dimensions:
+            value = np.ascontiguousarray(value, dtype)
+            if value.ndim != dimensions:
+                raise TypeError(f"{type(self).__name__}.{name} has {dimensions} axes, so it cannot be {value.shape}.")
+            self._words[word : word + 1 + dimensions] = value.ctypes.data, *value.shape
+        else:
+            self._words.view(dtype)[word] = value
+            return
+        self.__dict__[name] = value
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"Compiled code still points to {type(self).__name__}.{name}.")
+
+    def __reduce__(self) -> Any:
+        raise TypeError(f"A copy of a {type(self).__name__} would point to the original's memory. Build a new one.")
 
 
 def zeros(*shape: int, dtype: Any = float) -> Any:

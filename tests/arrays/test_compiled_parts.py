@@ -1,5 +1,7 @@
 """Lanes, records and the cache key."""
 
+import copy
+
 import numpy as np
 import pytest
 from bench_scenes import normal
@@ -91,3 +93,45 @@ def test_the_cache_key_follows_an_imported_file(tmp_path, monkeypatch):
         compiled._digest.cache_clear()
         digests.add(compiled._digest(tmp_path / "top.py"))
     assert len(digests) == 2
+
+
+class Scaled(Struct):
+    values: Real1
+    scale: float = 1.5
+    offset: int = -2
+
+
+@kernel
+def _scaled_sum(scaled):
+    summed = 0.0
+    for value in scaled.values:
+        summed += scaled.scale * value
+    return summed + scaled.offset
+
+
+def test_a_record_starts_at_its_declared_defaults():
+    assert _scaled_sum(Scaled(values=[1, 3])) == 4
+    assert _scaled_sum(Scaled(values=[1, 3], scale=0)) == -2
+
+
+def test_compiled_code_sees_what_python_assigns():
+    scaled = Scaled(values=np.zeros(2))
+    scaled.values, scaled.offset = np.arange(5), 1
+    assert (_scaled_sum(scaled), scaled.offset) == (16, 1)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "text"),
+    [
+        (lambda: Scaled(values=[1], scael=2), "no field scael"),
+        (lambda: Scaled(scale=2), "needs a value for values"),
+        (lambda: Scaled(values=np.ones((2, 2))), "has 1 axes"),
+        (lambda: Outer(inner=Scaled(values=[1]), table=[[1]]), "must be a Inner"),
+        (lambda: setattr(Scaled(values=[1]), "valeus", [2]), "no field valeus"),
+        (lambda: delattr(Scaled(values=[1]), "values"), "still points"),
+        (lambda: copy.deepcopy(Scaled(values=[1])), "original's memory"),
+    ],
+)
+def test_a_record_refuses_mistakes(mistake, text):
+    with pytest.raises((TypeError, AttributeError), match=text):
+        mistake()
