@@ -104,6 +104,11 @@ class SensorArray:
         weights = self.channel_weights
         return np.ones(len(self), bool) if weights is None else weights > 0
 
+    @property
+    def radius(self) -> float:
+        """How far the antennas reach from the array's centre, in its own unit."""
+        return float(np.linalg.norm(self._from_centre, axis=2).max())
+
     def at(self, frequency: float) -> Self:
         """The same hardware at another carrier, in Hz. Refused where its calibration or patterns cannot hold."""
         is_measured = self.patterns is not None or (self.calibration is not None and self.calibration.frequency)
@@ -146,15 +151,12 @@ class SensorArray:
         """
         if distance is None or distance == math.inf:
             return self.changed(distance=None, _reach=SensorArray._reach)
-        antennas = self.coordinates[None] if self.legs is None else self.legs
-        reach = antennas - antennas.mean(axis=(0, 1))
-        radius = np.linalg.norm(reach, axis=2).max()
-        if not radius < distance:
+        if not self.radius < distance:
             raise InputError(
                 f"A source at {distance:g} {self.unit or 'wavelengths'} lies within the array, which reaches "
-                f"{radius:.3g} from its centre. Give the distance in the array's own unit."
+                f"{self.radius:.3g} from its centre. Give the distance in the array's own unit."
             )
-        return self.changed(distance=float(distance), _reach=reach)
+        return self.changed(distance=float(distance), _reach=self._from_centre)
 
     def calibrated(self, calibration: Calibration | None) -> Self:
         """The array with this calibration in place of any that it has."""
@@ -201,6 +203,12 @@ class SensorArray:
         out = np.empty((directions.size // 2, 3, len(self)), complex)
         respond_to_each(self.manifold, np.ascontiguousarray(directions.reshape(-1, 2)), out)
         return np.moveaxis(out, 0, -1).reshape(3, len(self), *directions.shape[:-1])
+
+    @property
+    def _from_centre(self) -> NDArray[np.float64]:
+        """(1, M, 3), or (2, M, 3) for TX and RX: the antennas, seen from their centroid."""
+        antennas = self.coordinates[None] if self.legs is None else self.legs
+        return antennas - antennas.mean(axis=(0, 1))
 
     @property
     def _scale(self) -> float:

@@ -38,4 +38,5 @@ from .pipeline.radar import RadarPicture as RadarPicture
 from .pipeline.radar import estimate_radar as estimate_radar
 from .sources.opening import open_source as open_source
 from .sources.radar import simulate_radar as simulate_radar
+from .sources.scene import Echo as Echo
 from .sources.scene import simulate as simulate

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 import doa_sbl as ds
-from doa_sbl.sources.scene import complex_normal
+from doa_sbl.sources.propagation import complex_normal
 
 SIZE = 16
 GRID = np.arange(-60, 61, 2.0)

@@ -5,7 +5,7 @@ from study_parts.problems import KINDS, over_trials
 from study_parts.report import band, cell, excess_db, interval, mean
 
 from doa_sbl.estimation.risks import sure_z
-from doa_sbl.sources.scene import complex_normal
+from doa_sbl.sources.propagation import complex_normal
 
 SNRS, COUNTS, SNAPSHOTS = [-10, 0, 10, 20, 30], [1, 3, 6], [1, 10]
 

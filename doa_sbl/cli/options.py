@@ -40,9 +40,13 @@ class _Range(click.ParamType):
 _TYPES: dict[Any, Any] = {Range: _Range(), tuple[int, ...]: Numbers(int), tuple[float, ...]: Numbers(float)}
 
 
-def with_settings(*groups: type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Give a command the options of these groups of `Settings`, or of all, and pass them to it as `settings`."""
+def with_settings(*groups: type, without: tuple[str, ...] = ()) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Give a command the options of these groups of `Settings`, or of all, and pass them to it as `settings`.
+
+    `without` names fields for whose flags the command has options of its own.
+    """
     fields = [field for group in groups or [Settings] for field in dataclasses.fields(group)]
+    fields = [field for field in fields if field.name not in without]
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from doa_sbl.cli.imperfections import with_imperfections
 from doa_sbl.cli.options import Numbers, with_settings
 from doa_sbl.cli.paths import check_outputs
 from doa_sbl.model.errors import InputError
@@ -17,7 +18,7 @@ _MAX_RATE = 1e12
 
 @click.command("simulate")
 @click.argument("out", metavar="FILE_OR_URL")
-@with_settings(ArraySettings, RadarSettings, StreamSettings)
+@with_settings(ArraySettings, RadarSettings, StreamSettings, without=("distance",))
 @click.option("--azimuth", type=Numbers(), default="10,14", show_default=True, help="The sources' azimuths in degrees.")
 @click.option("--elevation", type=Numbers(), default="0", help="Their elevations in degrees: one for all, or one each.")
 @click.option("--range", "ranges", type=Numbers(), help=f"Radar targets' ranges in m; {_RADAR_RANGE:g} by default.")
@@ -28,8 +29,7 @@ _MAX_RATE = 1e12
 )
 @click.option("--frames", type=click.IntRange(1), help="1 by default; a stream has no end.")
 @click.option("--sample-rate", type=float, metavar="HZ", help=f"Snapshots a second; {_STREAM_RATE:g} for a stream.")
-@click.option("--coherent", is_flag=True, help="The sources share one waveform, as in multipath.")
-@click.option("--gain-error", type=click.FloatRange(0), default=0.0, help="Rms error of the channels' complex gains.")
+@with_imperfections
 @click.option("--seed", type=click.IntRange(0), help="Makes the capture repeatable.")
 def command(
     out: str,
@@ -48,7 +48,12 @@ def command(
         raise InputError(f"The sample rate must be from 1 to {_MAX_RATE:g} Hz, not {sample_rate}.")
     if "://" not in out:
         check_outputs([settings.array, settings.radar_config], other=out)
+    scene |= {name: scene[name] or 0.0 for name in ("gain_error", "coupling", "spread")}
     if settings.radar_config or ranges or velocities:
+        if scene["distance"] or scene["spread"] or scene["echoes"]:
+            raise InputError(
+                "A radar's targets are points, each at its --range. Give it no --distance, --spread or --echo."
+            )
         if "://" in out or sample_rate or scene["snapshots"] or scene["coherent"]:
             raise InputError(
                 "A radar capture is a file whose sampling the .cfg sets. "
@@ -85,18 +90,21 @@ def _write_radar(
     from doa_sbl.sources.radar import simulate_capture
 
     angles, frames = (scene["azimuth"], scene["elevation"]), scene["frames"] or 1
-    used = simulate_capture(
-        out, settings, *angles, ranges, velocities, scene["snr_db"], frames, scene["seed"], scene["gain_error"]
-    )
+    errors = {name: scene[name] for name in ("seed", "gain_error", "coupling")}
+    used = simulate_capture(out, settings, *angles, ranges, velocities, scene["snr_db"], frames, **errors)
     click.echo(f"Wrote {out}. Read it with --array {used.array} --radar-config {used.radar_config}", err=True)
 
 
 def _serve(url: str, settings: Settings, rate: float, frames: int | None, snapshots: int | None, **scene: Any) -> None:
     from doa_sbl.sources.live.server import Transmission, serve
-    from doa_sbl.sources.scene import endless_scene
+    from doa_sbl.sources.scene import Scene, frame_drawer, simulate
 
     array, snapshots = _array(settings), snapshots or _STREAM_SNAPSHOTS
-    draw = endless_scene(array, snapshots, **scene)
-    transmission = Transmission(draw, len(array), snapshots, rate, array.carrier, frames, settings.zmq_tags)
+    simulate(array, **scene)  # refuses a bad scene before anything is served
+    given = {name: scene.pop(name) for name in ("azimuth", "elevation", "echoes", "gain_error", "seed")}
+    draw = frame_drawer(array, scene=Scene(snapshots=snapshots, **scene), **given)
+    transmission = Transmission(
+        lambda: draw(1)[0], len(array), snapshots, rate, array.carrier, frames, settings.zmq_tags
+    )
     with contextlib.suppress(KeyboardInterrupt):
         serve(url, transmission, lambda where: click.echo(f"Serving {where} until Ctrl-C.", err=True))

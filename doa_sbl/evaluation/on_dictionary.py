@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from doa_sbl.estimation.solve import solve
 from doa_sbl.evaluation.experiment import Experiment, Point, Scores, timed
 from doa_sbl.model.errors import InputError
-from doa_sbl.sources.scene import complex_normal
+from doa_sbl.sources.propagation import complex_normal
 
 OPTIONS = ("noise_variance", "init", "max_iter", "tol")
 

@@ -16,11 +16,13 @@ from arrays.view import field_of_view
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
 from doa_sbl.sources.geometry import resolve_array
-from doa_sbl.sources.scene import Scene, complex_normal
+from doa_sbl.sources.propagation import complex_normal
+from doa_sbl.sources.scene import Scene
 from doa_sbl.sources.source import BLOCK_VALUES, Source
 
 _TICK_SECONDS = 0.008  # between blocks: shorter than a redraw, and long enough to hide the Python calls
 _MOST_BEHIND_SECONDS = 0.5
+_CLEARANCE = 1.05  # the least distance of a source, over the array's radius
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ class Target:
     start_s: float = 0.0
     range_m: float = 5.0  # radar only
     velocity_mps: float = 0.0  # radar only
+    distance: float = 0.0  # in the array's unit; 0 for far, or where the array is focused. Not radar, as the next two
+    spread: float = 0.0  # rms, in degrees
+    is_echo: bool = False  # it carries the waveform of the target before it
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class Script:
     frame_rate: float = 100.0  # frames a second
     coherent: bool = False
     gain_error: float = 0.0  # rms, of the channels' complex gains
+    coupling: float = 0.0  # the amplitude that the nearest two antennas hear of each other
 
 
 class Stage:
@@ -114,18 +120,26 @@ class Simulator(Source):
     def draw(self, script: Script, first: int, times: NDArray[np.float64]) -> Block:
         """The frames at `times` (F,), in single precision as a receiver gives them."""
         truth = self.directions(script, times)
-        snr_db = tuple(script.snr_db + target.power_db for target in script.targets)
-        scene = Scene(snr_db, self._snapshots, script.coherent)
-        data = scene.draw(self.array, truth, self._rng, self.gains(script))
+        data = self._scene(script).draw(self.array, truth, self._rng, self.gains(script))
         return Block(data.astype(np.complex64), self.array, first, time_s=times, truth=truth)
+
+    def _scene(self, script: Script) -> Scene:
+        """A source that was put inside the array is kept just outside, since the array can change under a script."""
+        targets, distance = script.targets, None
+        if any(one.distance for one in targets):
+            usual, least = self.array.distance or math.inf, _CLEARANCE * self.array.radius
+            distance = [max(one.distance, least) if one.distance else usual for one in targets]
+        origins = np.maximum.accumulate([0 if one.is_echo else index for index, one in enumerate(targets)])
+        snr_db, spread = [script.snr_db + one.power_db for one in targets], [one.spread for one in targets]
+        return Scene(snr_db, self._snapshots, script.coherent, script.coupling, distance, spread, tuple(origins))
 
     def gains(self, script: Script) -> NDArray[np.complex128]:
         """(M,) factors on the array's response, the same for one stage.
 
-        Gain errors take the place of a calibration's gains, so that calibrating explains them and does not add to them.
+        The script's errors take the place of a calibration's gains, so that calibrating does not add to them.
         """
         gains, calibration = 1 + script.gain_error * self._gain_errors, self.array.calibration
-        if script.gain_error and calibration is not None:
+        if (script.gain_error or script.coupling) and calibration is not None:
             known = calibration.matrix.diagonal()
             gains = gains / np.where(known == 0, 1, known)
         return gains

@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
 from window_rig import LEFT, NO_KEYS, RIGHT, click, column, dialog, drag, enter, pixel, set_up, settle, shows, until
 
+import doa_sbl as ds
 from doa_sbl.gui.theme import DARK, LIGHT
 from doa_sbl.model.settings import Settings
 
@@ -192,3 +193,19 @@ def test_closing_ends_every_thread_and_the_layout_is_remembered(open_window):
     assert (again.plots.shown, again.menu["Dark"].isChecked()) == ("Polar", was_dark)
     assert not again.readouts.notes.isVisible()
     assert again.readouts.table.isVisible()
+
+
+def test_the_panel_makes_the_scene_imperfect(open_window):
+    window = open_window(array="ula:8", method="bartlett", n_sources=1, targets=[(40,), (0, 0, -60)])
+    panel, stage = window.controls.scene, window.session.stage
+    enter(panel.cells[0, "distance"], "2.5")
+    (near,) = ds.estimate(
+        ds.simulate(ds.ula(8), 40, snr_db=80, distance=2.5), ds.ula(8), method="bartlett", n_sources=1
+    ).azimuth
+    assert abs(near - 40) > 2
+    shows(window, [near])
+    enter(panel.cells[1, "spread"], "3")
+    enter(panel.cells[1, "is_echo"], "")
+    enter(panel.coupling, "15")
+    assert (stage.script.coupling, stage.script.targets[1].spread, stage.script.targets[1].is_echo) == (0.15, 3, True)
+    assert not panel.cells[0, "is_echo"].isEnabled()

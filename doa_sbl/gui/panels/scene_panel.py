@@ -4,9 +4,19 @@ import functools
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QAbstractSpinBox, QCheckBox, QGridLayout, QGroupBox, QLabel, QPushButton, QWidget
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QCheckBox,
+    QDoubleSpinBox,
+    QGridLayout,
+    QGroupBox,
+    QLabel,
+    QPushButton,
+    QWidget,
+)
 
 from doa_sbl.gui.panels.widgets import form_layout, number_box, tool_button, with_tip
+from doa_sbl.sources.propagation import MAX_SPREAD
 from doa_sbl.sources.simulator import Stage, Target
 
 MAX_TARGETS = 16
@@ -18,7 +28,11 @@ _COLUMNS = {
     "velocity_mps": ("m/s", -100, 100, "Velocity away from the radar, in m/s."),
     "power_db": ("dB", -60, 60, "Power in dB, on top of the SNR."),
     "sway": ("Sway °", 0, 180, "How far the source moves to each side, in degrees. 0 holds it still."),
+    "distance": ("Dist.", 0, 1e6, "From the array's centre, in the array's unit, and at least its radius. 0 is far."),
+    "spread": ("Spread", 0, MAX_SPREAD, "Rms width in azimuth of a cloud of scatterers, in degrees. 0 is a point."),
+    "is_echo": ("Echo", 0, 1, "An echo carries the waveform of the source above it."),
 }
+_RADAR_ONLY, _NOT_RADAR = {"range_m", "velocity_mps"}, {"distance", "spread", "is_echo"}
 
 
 class ScenePanel(QGroupBox):
@@ -36,6 +50,8 @@ class ScenePanel(QGroupBox):
         self.rate = number_box(1, 100_000, "Frames a second.", suffix=" /s", decimals=0)
         self.rate.setStepType(QAbstractSpinBox.StepType.AdaptiveDecimalStepType)
         self.gain_error = number_box(0, 100, "Rms error of the channels' complex gains.", suffix=" %", decimals=0)
+        tip = "The amplitude that the nearest two antennas hear of each other. 10% is -20 dB."
+        self.coupling = number_box(0, 99, tip, suffix=" %", decimals=0)
         self.coherent = with_tip(QCheckBox("Coherent sources"), "They share one waveform, as in multipath.")
         self.coherent.toggled.connect(lambda is_on: self._stage.change(coherent=is_on))
         self._rows = form_layout(self)
@@ -45,6 +61,7 @@ class ScenePanel(QGroupBox):
             ("SNR", self.snr, "snr_db", 1),
             ("Frame rate", self.rate, "frame_rate", 1),
             ("Gain errors", self.gain_error, "gain_error", 100),
+            ("Coupling", self.coupling, "coupling", 100),
         )
         for label, box, name, scale in self._numbers:
             box.valueChanged.connect(lambda value, name=name, scale=scale: self._stage.change(**{name: value / scale}))
@@ -66,7 +83,7 @@ class ScenePanel(QGroupBox):
     def fit(self, *, has_elevation: bool, is_radar: bool) -> None:
         """Show the columns that matter to this array."""
         hidden = {"elevation"} if not has_elevation else set()
-        hidden |= set() if is_radar else {"range_m", "velocity_mps"}
+        hidden |= _NOT_RADAR if is_radar else _RADAR_ONLY
         columns = [name for name in _COLUMNS if name not in hidden]
         self._rows.setRowVisible(self.coherent, not is_radar)
         self._rows.setRowVisible(self.rate, not is_radar)
@@ -74,7 +91,7 @@ class ScenePanel(QGroupBox):
             self._columns = columns
             self._rebuild()
 
-    def add(self, angles: dict[str, float]) -> None:
+    def add(self, angles: dict[str, Any]) -> None:
         if len(self._stage.script.targets) < MAX_TARGETS:
             self._stage.add(Target(**{"azimuth": 0.0} | angles))
             self._rebuild()
@@ -95,9 +112,30 @@ class ScenePanel(QGroupBox):
         if index < len(self._stage.script.targets):  # a frozen plot may show one that is gone
             self._stage.change_target(index, **values)
             for name, value in values.items():
-                if cell := self.cells.get((index, name)):
+                if isinstance(cell := self.cells.get((index, name)), QDoubleSpinBox):
                     with QSignalBlocker(cell):
                         cell.setValue(value)
+
+    def _cell(self, index: int, name: str, value: Any) -> QWidget:
+        def change(value: float) -> None:
+            self.move_source(index, {name: value})
+
+        _, low, high, tip = _COLUMNS[name]
+        if name == "is_echo":
+            tick = with_tip(QCheckBox(), tip)
+            tick.setChecked(value and index > 0)
+            tick.setEnabled(index > 0)
+            tick.toggled.connect(change)
+            return tick
+        box = number_box(low, high, tip, decimals=2 if name == "distance" else 1)
+        box.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
+        box.setAlignment(Qt.AlignmentFlag.AlignRight)
+        box.setSpecialValueText("far" if name == "distance" else "")
+        box.setMinimumWidth(50 if name == "azimuth" else 40)
+        box.setMaximumWidth(60)
+        box.setValue(value)
+        box.valueChanged.connect(change)
+        return box
 
     def _rebuild(self) -> None:
         old, self._table, self.cells = self._table, QWidget(), {}
@@ -105,14 +143,10 @@ class ScenePanel(QGroupBox):
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(2)
         for column, name in enumerate(self._columns):
-            heading, low, high, tip = _COLUMNS[name]
+            heading, _, _, tip = _COLUMNS[name]
             grid.addWidget(with_tip(QLabel(heading), tip), 0, column, Qt.AlignmentFlag.AlignCenter)
             for index, target in enumerate(self._stage.script.targets):
-                cell = self.cells[index, name] = number_box(low, high, tip)
-                cell.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
-                cell.setAlignment(Qt.AlignmentFlag.AlignRight)
-                cell.setValue(getattr(target, name))
-                cell.valueChanged.connect(lambda value, index=index, name=name: self.move_source(index, {name: value}))
+                cell = self.cells[index, name] = self._cell(index, name, getattr(target, name))
                 grid.addWidget(cell, index + 1, column)
         for index in range(len(self._stage.script.targets)):
             button = tool_button("✕", "Remove this source.", functools.partial(self.remove, index))

@@ -8,6 +8,7 @@ from arrays.sensor_array import SPEED_OF_LIGHT, SensorArray
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.taper import noise_gain
+from doa_sbl.sources.propagation import coupling_matrix
 from doa_sbl.sources.radar.mounting import corrections, unit_metres
 
 _TARGETS_AT_ONCE = 16
@@ -27,13 +28,18 @@ def target_table(
 
 
 def draw_frame(
-    chirp: Chirp, array: SensorArray, targets: NDArray[np.float64], rng: np.random.Generator, gains: ArrayLike = 1.0
+    chirp: Chirp,
+    array: SensorArray,
+    targets: NDArray[np.float64],
+    rng: np.random.Generator,
+    gains: ArrayLike = 1.0,
+    coupling: float = 0.0,
 ) -> NDArray[np.complex64]:
     """One frame (loops, channels, samples) of a `target_table`, in noise of variance 1.
 
     Ranges hold in the middle of the frame, and SNRs per channel for a target in the middle of its cell. The channels
-    have the faults that the chirp's gains or the array's calibration correct, times `gains` (M,). A target outside
-    the ranges of the chirp is not heard, as if the receiver had filtered it out.
+    have the faults that the chirp's gains or the array's calibration correct, times `gains` (M,), and the
+    antennas have that `coupling`. A target outside the chirp's ranges is not heard, as if it were filtered out.
     """
     targets = targets[(targets[:, 0] > 0) & (targets[:, 0] < chirp.max_range)]
     echoes = np.zeros((chirp.samples, chirp.loops, chirp.channels), np.complex64)
@@ -44,6 +50,8 @@ def draw_frame(
     faults = np.diag(np.divide(gains, undone, out=np.zeros_like(undone), where=undone != 0))
     if array.calibration is not None:
         faults = faults @ array.calibration.matrix
+    if coupling:
+        faults = faults @ coupling_matrix(array, coupling)
     to_channels = faults.conj()[np.argsort(chirp.channel_order)].astype(np.complex64)
     frame = rng.standard_normal((*chirp.shape, 2), np.float32).view(np.complex64)[..., 0] * np.float32(np.sqrt(0.5))
     return frame + to_channels @ np.ascontiguousarray(echoes.transpose(1, 2, 0))

@@ -23,7 +23,7 @@ from doa_sbl.sources.geometry import resolve_array
 from doa_sbl.sources.radar.capture import adc_format
 from doa_sbl.sources.radar.mixer import draw_frame, target_table
 from doa_sbl.sources.radar.mounting import mount, mount_given
-from doa_sbl.sources.scene import complex_normal
+from doa_sbl.sources.scene import uneven_gains
 from doa_sbl.sources.simulator import Script, Simulator, Stage, Target
 
 DEFAULT_BOARD = "awr1843boost"
@@ -67,17 +67,18 @@ def simulate_radar(
     *,
     snr_db: ArrayLike = 30,
     gain_error: float = 0.0,
+    coupling: float = 0.0,
     seed: int | None = None,
 ) -> NDArray[np.complex64]:
     """One frame (loops, channels, samples) of point targets, in noise of variance 1.
 
     `array` and `chirp` are as for `estimate_radar`. Ranges are in m, velocities in m/s away from the radar and angles
-    in degrees. `snr_db` is per channel in a target's cell. `gain_error` is the rms error of the channels' gains.
+    in degrees. `snr_db` is per channel in a target's cell. `gain_error` and `coupling` are as for `simulate`.
     """
     chirp, elements, _ = mount_given(array, chirp, Settings())
     targets = _checked(chirp, target_table(ranges, velocities, azimuth, elevation, snr_db))
     rng = np.random.default_rng(seed)
-    return draw_frame(chirp, elements, targets, rng, 1 + gain_error * complex_normal(rng, len(elements)))
+    return draw_frame(chirp, elements, targets, rng, uneven_gains(gain_error, rng, len(elements)), coupling)
 
 
 def simulate_capture(
@@ -91,6 +92,7 @@ def simulate_capture(
     frames: int = 1,
     seed: int | None = None,
     gain_error: float = 0.0,
+    coupling: float = 0.0,
 ) -> Settings:
     """Write frames of moving targets as a DCA1000 .bin file, or as cubes in a .npy file. See `simulate_radar`.
 
@@ -110,7 +112,7 @@ def simulate_capture(
         settings = replace(settings, radar_config=str(_write_config(out.with_suffix(".cfg"), settings)))
 
     rng = np.random.default_rng(seed)
-    gains = 1 + gain_error * complex_normal(rng, len(array))
+    gains = uneven_gains(gain_error, rng, len(array))
     loudest = 4 + 2 * np.sqrt(10 ** (targets[:, 4] / 10) * noise_gain(chirp)).sum()
     scale = np.float32(min(_NOISE_COUNTS, 2 ** (adc.bits - 1) / loudest))
     with replacing(out) as file:
@@ -118,7 +120,7 @@ def simulate_capture(
             header = {"descr": "<c8", "fortran_order": False, "shape": (frames, *chirp.shape)}
             np.lib.format.write_array_header_1_0(file, header)
         for _ in range(frames):
-            frame = scale * draw_frame(chirp, array, targets, rng, gains)
+            frame = scale * draw_frame(chirp, array, targets, rng, gains, coupling)
             file.write(frame.tobytes() if is_cube else encode(frame, chirp, adc))
             targets[:, 0] += targets[:, 1] * _period(chirp)
     return settings
@@ -151,7 +153,7 @@ class RadarSimulator(Simulator):
         for index, (now, angles) in enumerate(zip(times, truth, strict=True)):
             ranges = (start + velocities * (now - start_s)) % chirp.max_range
             targets = np.column_stack([ranges, velocities, angles, script.snr_db + power_db])
-            data[index] = draw_frame(chirp, self.array, targets, self._rng, self.gains(script))
+            data[index] = draw_frame(chirp, self.array, targets, self._rng, self.gains(script), script.coupling)
         return Block(data, self.array, first, "radar", times, chirp.sample_rate, chirp=chirp, truth=truth)
 
 
