@@ -2,12 +2,14 @@
 
 import dataclasses
 import math
+import os
 import re
 import sys
 from typing import Any
 
 import click
 
+from doa_sbl.cli.imperfections import with_imperfections
 from doa_sbl.cli.options import Numbers, with_settings
 from doa_sbl.cli.paths import check_outputs
 from doa_sbl.model.errors import InputError
@@ -38,7 +40,10 @@ def _swept(flag: str, name: str, text: str) -> Any:
 
 
 @click.command("evaluate")
-@with_settings(ArraySettings)
+@click.option(
+    "--array", "arrays", multiple=True, help="A layout such as ula:16, or a file. Repeat it to compare several."
+)
+@with_settings(ArraySettings, without=("array", "distance"))
 @click.option("--dictionary", metavar="FILE", help="A matrix (M, N) in place of the array; methods run through solve.")
 @click.option("--variable", help="Which matrix in that file.")
 @click.option("--methods", "--method", default="sbl", show_default=True, metavar="NAME,NAME,...")
@@ -52,7 +57,8 @@ def _swept(flag: str, name: str, text: str) -> Any:
 @click.option("--jitter", type=float, help="Degrees by which each trial may shift the scene; 0.5 by default.")
 @click.option("--sparsity", type=int, help="Active atoms of a dictionary; 2 by default.")
 @click.option("--positive", is_flag=True, default=None, help="Their amplitudes are real and positive.")
-@click.option("--coherent", is_flag=True, help="The sources share one waveform, as in multipath.")
+@with_imperfections
+@click.option("--known-distance", is_flag=True, help="Tell the methods the sources' one distance.")
 @click.option("--known-noise", is_flag=True, help="Tell the methods the noise variance.")
 @click.option("--false-alarm", type=float, help="The rate that the methods are asked for; 0.01 by default.")
 @click.option("--grid", type=float, metavar="DEGREES", help="Step of the methods' grid.")
@@ -65,6 +71,7 @@ def _swept(flag: str, name: str, text: str) -> Any:
 @click.option("--plot", metavar="FILE.png", help="Save the figure.")
 def command(
     settings: Settings,
+    arrays: tuple[str, ...],
     dictionary: str | None,
     variable: str | None,
     methods: str,
@@ -72,23 +79,28 @@ def command(
     plot: str | None,
     **given: Any,
 ) -> None:
-    """Compare methods with the Cramer-Rao bound by simulation. The array is ula:16 by default.
+    """Compare methods and layouts with the Cramer-Rao bound by simulation. The array is ula:16 by default.
 
     Give one SWEEP as a list, 0,10,20, or as FIRST:LAST:STEP, and the others as one number. The rows go to a table on
     a terminal, and to CSV when piped.
     """
     from doa_sbl.evaluation.sweep import evaluate
 
-    check_outputs([dictionary, settings.array], rows=out, plot=plot)
+    names = _array_names(arrays or (settings.array or "",))
+    check_outputs([dictionary, *names], rows=out, plot=plot)
+    if given.pop("known_distance"):
+        if len(set(given["distance"] or ())) != 1:
+            raise InputError("--known-distance tells the methods one distance. Give one --distance for all sources.")
+        settings = dataclasses.replace(settings, distance=given["distance"][0])
     options = {name: given.pop(name) for name in ("false_alarm", "grid")}
     options |= {name: _limits(given.pop(f"view_{name}")) for name in ("azimuth", "elevation")}
     options["noise_variance"] = 1.0 if given.pop("known_noise") else None
     result = evaluate(
-        _subject(settings, dictionary, variable),
+        _subject(settings, names, dictionary, variable),
         methods.lower().replace(",", " ").split(),
         options={name: value for name, value in options.items() if value is not None},
         progress=sys.stderr.isatty(),
-        **{name: value for name, value in given.items() if value is not None},
+        **{name: value for name, value in given.items() if value not in (None, ())},
     )
     if out:
         result.save(out)
@@ -102,17 +114,29 @@ def command(
         click.echo(note, err=True)
 
 
-def _subject(settings: Settings, dictionary: str | None, variable: str | None) -> Any:
-    """The dictionary, the array, or a function from the element count to the array."""
+def _array_names(given: tuple[str, ...]) -> list[str]:
+    """Each once. Commas part them too, except in the name of a file."""
+    parts = (part for text in given for part in ([text] if os.path.exists(text) else text.split(",")))  # noqa: PTH110
+    return list(dict.fromkeys(filter(None, map(str.strip, parts))))
+
+
+def _subject(settings: Settings, names: list[str], dictionary: str | None, variable: str | None) -> Any:
+    """The dictionary, one layout, or several by name."""
     if dictionary is not None:
         from doa_sbl.files.dictionary import load_dictionary
 
-        if settings.array:
+        if names:
             raise InputError("Give either --array or --dictionary, not both.")
         return load_dictionary(dictionary, variable)
+    if len(names) > 1:
+        return {name: _layout(settings, name) for name in names}
+    return _layout(settings, names[0] if names else "ula:16")
+
+
+def _layout(settings: Settings, name: str) -> Any:
+    """The array, or a function from the element count to the array."""
     from doa_sbl.sources.geometry import resolve_array
 
-    name = settings.array or "ula:16"
     if not _COUNT.search(name):
         return resolve_array(dataclasses.replace(settings, array=name))
     return lambda count: resolve_array(dataclasses.replace(settings, array=_COUNT.sub(str(count), name)))

@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """One row for each method at each point. `evaluation["rmse_deg"]` gives a column; NaN means not measured.
+    """One row for each layout, method and point. `evaluation["rmse_deg"]` gives a column; NaN means not measured.
 
     Attributes:
-        columns: by name, as in the CSV file.
+        columns: by name, as in the CSV file. `layout` is there if layouts were compared.
         swept: the name of the column that varies.
         notes: why a method was left out at some points.
     """
@@ -33,14 +33,15 @@ class Evaluation:
 
     def __repr__(self) -> str:
         names = list(self.columns)
-        shown = ["method", self.swept, *names[names.index("trials") + 1 :]]
+        shown = [*names[: names.index("method") + 1], self.swept, *names[names.index("trials") + 1 :]]
         cells = [[name, *(_text(value, 3) for value in self.columns[name])] for name in shown]
         padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in cells]
         return "\n".join("  ".join(row) for row in zip(*padded, strict=True))
 
     def csv(self) -> bytes:
         """The table with its header. What was not measured is an empty cell."""
-        rows = ([_text(value, 6) for value in row] for row in zip(*self.columns.values(), strict=True))
+        cells = zip(*self.columns.values(), strict=True)
+        rows = ([results_csv.path_text(v) if isinstance(v, str) else _text(v, 6) for v in row] for row in cells)
         return b"".join(map(results_csv.line, [self.columns, *rows]))
 
     def save(self, path: str | Path) -> None:

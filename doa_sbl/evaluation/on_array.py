@@ -1,5 +1,6 @@
 """Trials of direction finding with an array. Each frame is solved twice: told the source count, and blind."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from doa_sbl.estimation.task import Task
 from doa_sbl.evaluation.bounds import Angles, cramer_rao
 from doa_sbl.evaluation.experiment import Experiment, Point, Scores, timed
 from doa_sbl.model.errors import InputError
-from doa_sbl.sources.scene import Scene
+from doa_sbl.sources.scene import Each, Scene, uneven_gains
 
 OPTIONS = ("false_alarm", "noise_variance", "azimuth", "elevation", "grid", "refine")
 
@@ -37,6 +38,11 @@ class ArrayExperiment(Experiment):
         coherent: bool,
         jitter: float,
         options: dict[str, Any],
+        gain_error: float,
+        coupling: float,
+        distance: Each | None,
+        spread: Each,
+        echoes: Sequence[Any],
     ) -> None:
         super().__init__(point)
         if unknown := set(options) - set(OPTIONS):
@@ -47,8 +53,10 @@ class ArrayExperiment(Experiment):
         window = Task(array, "sbl", None, None, 0.01, *view, None, True).window
         self._array, self._options, self.size = array, options, len(array)
         self._is_free = np.array([window.azimuth.is_free, window.elevation.is_free])
-        self._directions, levels = _sources(azimuth, elevation, relative_db, point.separation, self._is_free)
-        self._scene = Scene(tuple(point.snr_db + levels), point.snapshots, coherent)
+        directions, levels = _sources(azimuth, elevation, relative_db, point.separation, self._is_free)
+        scene = Scene(tuple(point.snr_db + levels), point.snapshots, coherent, coupling, distance, spread)
+        self._scene, self._directions = scene.with_echoes(directions, echoes)
+        self._gain_error = gain_error
         self._jitter = jitter * self._is_free
         if not all(window.contains(self._directions + sign * self._jitter).all() for sign in (-1, 1)):
             raise InputError(
@@ -60,10 +68,12 @@ class ArrayExperiment(Experiment):
     def draw(self, trials: int, rng: np.random.Generator) -> tuple[NDArray[np.complex128], Reals]:
         truth = self._directions + self._jitter * rng.uniform(-1, 1, (trials, 1, 2))
         weights = self._array.channel_weights
+        gains = uneven_gains(self._gain_error, rng, trials, self.size) if self._gain_error else 1.0
         if weights is None:
-            return self._scene.draw(self._array, truth, rng), truth
+            return self._scene.draw(self._array, truth, rng, gains), truth
         # Each channel gets the noise level that its calibration records.
-        return self._scene.draw(self._array, truth, rng, weights) / np.where(weights > 0, weights, 1)[:, None], truth
+        frames = self._scene.draw(self._array, truth, rng, gains * weights)
+        return frames / np.where(weights > 0, weights, 1)[:, None], truth
 
     def score(self, method: str, drawn: tuple[NDArray[np.complex128], Reals], notes: list[str]) -> Scores:
         frames, truth = drawn
@@ -80,7 +90,11 @@ class ArrayExperiment(Experiment):
         return scores | {"detection": is_resolved * (1 - has_false), "false_alarms": has_false, "blind_time_ms": times}
 
     def bound(self, rng: np.random.Generator) -> float:
+        """That of point sources and the array as the methods know it, so the gap to it shows what its errors cost."""
         scene, count = self._scene, len(self._directions)
+        waveforms = scene.waveform_of(count) * (scene.snapshots > 1)
+        are_alike = waveforms[:, None] == waveforms
+        has_alike = are_alike.sum() > count or scene.coherent
         angles: Angles = "both" if self._is_free.all() else "azimuth" if self._is_free[0] else "elevation"
         # The bound depends on the sources' phases, steeply so for a close pair. Each is spread evenly over its range.
         spread = rng.permuted(np.tile((np.arange(_BOUND_SCENES) + 0.5) / _BOUND_SCENES, (count + 2, 1)), axis=1).T
@@ -94,11 +108,9 @@ class ArrayExperiment(Experiment):
                 elevation,
                 snr_db=scene.snr_db,
                 snapshots=scene.snapshots,
-                model="deterministic"
-                if scene.snapshots == 1 or (scene.coherent and count >= self.size)
-                else "stochastic",
+                model="deterministic" if scene.snapshots == 1 or (has_alike and count >= self.size) else "stochastic",
                 angles=angles,
-                correlation=np.outer(phases, phases.conj()) if scene.snapshots == 1 or scene.coherent else None,
+                correlation=np.outer(phases, phases.conj()) * are_alike if has_alike else None,
             )
             variances.append((bound.azimuth * np.cos(np.radians(elevation))) ** 2 + bound.elevation**2)
         return float(np.sqrt(np.mean(variances)))

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -22,16 +22,21 @@ from doa_sbl.evaluation.experiment import Experiment, Point, Scores
 from doa_sbl.evaluation.on_array import ArrayExperiment
 from doa_sbl.evaluation.on_dictionary import DictionaryExperiment
 from doa_sbl.model.errors import InputError
+from doa_sbl.sources.scene import Each, Echo
 
 MAX_TRIALS = 10_000_000  # over all points and methods
 MAX_POINTS = 1000
 
 _DEFAULT_SNRS = tuple(range(-10, 31, 5))
 _JOB_TRIALS, _JOB_VALUES = 100, 1 << 22
+_ARRAY_SCENE = {"azimuth": 10.0, "elevation": 0.0, "relative_db": 0.0, "jitter": 0.5}
+_IMPERFECTIONS = {"gain_error": 0.0, "coupling": 0.0, "distance": None, "spread": 0.0, "echoes": ()}
+
+Subject = SensorArray | ArrayLike | Callable[[int], Any]
 
 
 def evaluate(
-    array: SensorArray | ArrayLike | Callable[[int], Any],
+    array: Subject | Mapping[str, Subject] | Sequence[SensorArray],
     methods: str | Sequence[str] = "sbl",
     *,
     snr_db: ArrayLike | None = None,
@@ -45,6 +50,11 @@ def evaluate(
     sparsity: int | None = None,
     positive: bool | None = None,
     coherent: bool = False,
+    gain_error: float | None = None,
+    coupling: float | None = None,
+    distance: Each | None = None,
+    spread: Each | None = None,
+    echoes: Sequence[Echo | tuple[float, ...]] | None = None,
     options: dict[str, Any] | None = None,
     trials: int = 200,
     seed: int = 0,
@@ -55,6 +65,7 @@ def evaluate(
 
     Args:
         array: a `SensorArray`, a dictionary (M, N), or a function from the element count to either, such as `ula`.
+            To compare layouts, give several by name, as `{"line": ula(8), "ring": uca(8, 0.6)}`, or a list of arrays.
         snr_db: per element and snapshot; the noise variance is 1. By default 20, or -10 to 30 if nothing is swept.
         separation: adds a second source this many degrees from the first; in a dictionary, this many columns.
         elements: keeps the first so many elements or rows, or is passed to `array` if that is a function.
@@ -64,6 +75,8 @@ def evaluate(
         sparsity: active atoms in a dictionary, drawn anew in each trial; 2 by default.
         positive: whether their amplitudes are real and positive, as sbl-nonneg assumes.
         coherent: whether the sources share one waveform.
+        gain_error, coupling, distance, spread, echoes: as for `simulate`; the methods are not told of them. Each trial
+            has new gain errors, and an echo is a path to be found as the sources are. Arrays only.
         options: for `Estimator`, or with a dictionary for `solve`.
         seed: fixes every figure but the times, for any number of `workers`: processes, by default one a core.
         progress: show a bar on a terminal.
@@ -76,12 +89,17 @@ def evaluate(
         if not isinstance(value, Integral) or value < least:
             raise InputError(f"The {label} must be a whole number from {least}, not {value!r}.")
     swept, points = _points(snr_db=snr_db, separation=separation, snapshots=snapshots, elements=elements)
-    if trials * len(points) * len(names) > MAX_TRIALS:
+    layouts = _layouts(array)
+    if trials * len(points) * len(names) * len(layouts) > MAX_TRIALS:
         raise InputError(f"A comparison has at most {MAX_TRIALS} trials over all points and methods. Ask for fewer.")
     scene: dict[str, Any] = {"azimuth": azimuth, "elevation": elevation, "relative_db": relative_db, "jitter": jitter}
     scene |= {"sparsity": sparsity, "positive": positive, "coherent": coherent, "options": options or {}}
+    scene |= {"gain_error": gain_error, "coupling": coupling, "distance": distance, "spread": spread, "echoes": echoes}
     given = {name: value for name, value in scene.items() if value is not None}
-    experiments = [_experiment(array, point, given) for point in points]
+    experiments = [each for layout in layouts.items() for each in _experiments(*layout, points, given)]
+    if len({experiment.unit for experiment in experiments}) > 1:
+        raise InputError("Arrays and dictionaries are scored differently. Compare only one kind at a time.")
+    owners = [layout for layout in layouts for _ in points]
 
     # One trial here compiles what the workers need once, and stops at once a method that can serve no point.
     for name in names:
@@ -95,15 +113,34 @@ def evaluate(
     parallel = joblib.Parallel(min(workers, len(jobs)), return_as="generator")
     running = parallel(joblib.delayed(_run)(experiments[i], names, count, [seed, start]) for i, start, count in jobs)
     bar = track(running, "Trials", len(jobs), console=Console(stderr=True), transient=True, disable=not progress)
-    scores: dict[tuple[str, int], list[Scores]] = {key: [] for key in itertools.product(names, range(len(points)))}
+    order = sorted(itertools.product(names, range(len(experiments))), key=lambda key: key[1] // len(points))
+    scores: dict[tuple[str, int], list[Scores]] = {key: [] for key in order}
     notes: dict[str, None] = {}
     for (found, remarks), (index, _, _) in zip(bar, jobs, strict=True):
-        notes |= dict.fromkeys(remarks)
+        notes |= dict.fromkeys(_of_layout(owners[index], remark) for remark in remarks)
         for name in found:
             scores[name, index].append(found[name])
     rows = [_row(name, experiments[index], bounds[index], parts) for (name, index), parts in scores.items()]
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    if "" not in layouts:
+        columns = {"layout": np.array([owners[index] for _, index in scores])} | columns
     return Evaluation(columns, swept + experiments[0].unit * (swept == "separation"), list(notes))
+
+
+def _layouts(given: Any) -> dict[str, Any]:
+    """What is compared, by name. A single array has the name ""."""
+    if isinstance(given, list | tuple) and any(isinstance(each, SensorArray) or callable(each) for each in given):
+        return {f"array {number}": each for number, each in enumerate(given, 1)}
+    if not isinstance(given, Mapping):
+        return {"": given}
+    layouts = {str(name): each for name, each in given.items()}
+    if not layouts or "" in layouts or len(layouts) < len(given):
+        raise InputError("Give at least one layout, and each a name of its own.")
+    return layouts
+
+
+def _of_layout(layout: str, text: str) -> str:
+    return f"{layout}: {text}" if layout else text
 
 
 def _points(**axes: Any) -> tuple[str, list[Point]]:
@@ -132,6 +169,16 @@ def _values(name: str, given: ArrayLike) -> list[Any]:
     return np.unique(values).astype(int if is_count else float).tolist()
 
 
+def _experiments(layout: str, array: Any, points: list[Point], scene: dict[str, Any]) -> list[Experiment]:
+    try:
+        experiments = [_experiment(array, point, scene) for point in points]
+        for experiment in experiments:
+            experiment.draw(1, np.random.default_rng(0))  # a source may lie within this array and no other
+    except InputError as error:
+        raise InputError(_of_layout(layout, str(error))) from None
+    return experiments
+
+
 def _experiment(array: Any, point: Point, scene: dict[str, Any]) -> Experiment:
     if callable(array):
         if point.elements is None:
@@ -144,7 +191,7 @@ def _experiment(array: Any, point: Point, scene: dict[str, Any]) -> Experiment:
         raise InputError(f"There are only {len(array)} elements, not {kept}. Start from the largest array.")
     defaults: dict[str, Any] = {"sparsity": 2, "positive": False}
     if isinstance(array, SensorArray):
-        defaults = {"azimuth": 10.0, "elevation": 0.0, "relative_db": 0.0, "jitter": 0.5}
+        defaults = _ARRAY_SCENE | _IMPERFECTIONS
     if foreign := set(scene) - {*defaults, "coherent", "options"}:
         kind = "a dictionary" if isinstance(array, SensorArray) else "an array"
         raise InputError(f"{min(foreign)} applies only to {kind}. Leave it out.")

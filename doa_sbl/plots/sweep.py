@@ -1,10 +1,10 @@
-"""Methods compared over a sweep."""
+"""Methods and layouts compared over a sweep."""
 
-import itertools
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 from numpy.typing import NDArray
 
@@ -12,10 +12,12 @@ from doa_sbl.plots.figures import new_figure
 
 _SWEPT = {"snr_db": "SNR (dB)", "separation_deg": "separation (degrees)", "separation": "separation (columns)"}
 _MARKERS = "os^vD<>"
+_DASHES = ("-", ":", "-.")
+_BOUND: dict[str, Any] = {"ls": "--", "marker": "_", "lw": 1.0}
 
 
 def sweep_figure(columns: dict[str, NDArray[Any]], swept: str, *, managed: bool = False) -> Figure:
-    """Four panels over the column `swept`, with a line for each method. The columns are those of `Evaluation`."""
+    """Four panels over the column `swept`, with a line for each method and layout. The columns are `Evaluation`'s."""
     is_array = "rmse_deg" in columns
     error, bound = ("rmse_deg", "bound_deg") if is_array else ("rmse", "bound")
     told, blind = (", count given", ", count not given") if is_array else ("", "")
@@ -27,14 +29,21 @@ def sweep_figure(columns: dict[str, NDArray[Any]], swept: str, *, managed: bool 
     }
     figure = new_figure(10, 7.5, managed=managed)
     panels = dict(zip(labels, figure.subplots(2, 2, sharex=True).flat, strict=True))
-    for method, marker in zip(dict.fromkeys(columns["method"]), itertools.cycle(_MARKERS)):
-        rows = columns["method"] == method
-        for name, axes in panels.items():
-            label = method if name == error else None
-            axes.plot(columns[swept][rows], columns[name][rows], marker=marker, ms=4, lw=1.3, label=label)
-    points = columns[swept][rows]
-    label = "Cramer-Rao bound" if is_array else "least squares on the true support"
-    panels[error].plot(points, columns[bound][rows], "k--", marker="_", lw=1.2, label=label)
+    owners = columns.get("layout", np.full(len(columns["method"]), ""))
+    layouts, methods = list(dict.fromkeys(owners)), list(dict.fromkeys(columns["method"]))
+    key = {}  # the legend's lines, by their text
+    for place, layout in enumerate(layouts):
+        for number, method in enumerate(methods):
+            rows = (owners == layout) & (columns["method"] == method)
+            # Among layouts the colour is the layout's, and the dashes are the method's.
+            style = {"color": f"C{place}", "ls": _DASHES[number % len(_DASHES)]} if layout else {"color": f"C{number}"}
+            style["marker"] = _MARKERS[number % len(_MARKERS)]
+            for name, axes in panels.items():
+                (line,) = axes.plot(columns[swept][rows], columns[name][rows], ms=4, lw=1.3, **style)
+            key[f"{layout}, {method}" if layout else method] = line
+        points, colour = columns[swept][rows], f"C{place}" if layout else "k"
+        panels[error].plot(points, columns[bound][rows], color=colour, **_BOUND)
+    key["Cramer-Rao bound" if is_array else "least squares on the true support"] = Line2D([], [], color="k", **_BOUND)
 
     for name, axes in panels.items():
         axes.set_ylabel(labels[name])
@@ -52,5 +61,8 @@ def sweep_figure(columns: dict[str, NDArray[Any]], swept: str, *, managed: bool 
     if swept != "snr_db":
         ticks = points[:: 1 + len(points) // 11]
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-    figure.legend(loc="outside upper center", ncols=5, frameon=False)
+    across = int(np.clip(110 // (8 + max(map(len, key))), 1, 5))
+    legend = figure.legend(key.values(), key, loc="outside upper center", ncols=across, frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)  # a layout's name is the user's
     return figure

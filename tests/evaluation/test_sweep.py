@@ -75,6 +75,10 @@ def test_on_a_dictionary_the_oracle_nears_least_squares_on_the_true_support():
         (ds.ula(8), {"options": {"n_sources": 1}}, "no option"),
         (ds.ula(8), {"trials": 10**8}, "at most"),
         (ds.uca(8, 0.5), {"methods": "esprit"}, "uniform line"),
+        ({"a": ds.ula(4), "b": ds.ula(16)}, {"distance": 2}, "^b: A source at 2"),
+        ({"a": ds.ula(4), "b": DICTIONARY}, {}, "one kind"),
+        ({}, {}, "at least one layout"),
+        (DICTIONARY, {"coupling": 0.1}, "only to an array"),
         (DICTIONARY, {"methods": "music"}, "Estimator"),
         (DICTIONARY, {"separation": 0.5}, "whole columns"),
     ],
@@ -117,3 +121,53 @@ def test_a_dictionary_gives_the_same_rows_from_any_format(tmp_path):
 )
 def test_bad_usage_exits_with_2(arguments):
     assert run(*arguments).exit_code == 2
+
+
+def test_each_layout_scores_as_it_does_alone():
+    layouts, sweep = {"line": ds.ula(6), "ring": ds.uca(6, 0.5)}, {"snr_db": [10, 20], "trials": 5} | QUIET
+    both = ds.evaluate(layouts, ["bartlett", "esprit"], **sweep)
+    assert both["layout"].tolist() == ["line"] * 4 + ["ring"] * 4
+    for name, array in layouts.items():
+        alone, rows = ds.evaluate(array, "bartlett", **sweep), (both["layout"] == name) & (both["method"] == "bartlett")
+        assert [both[key][rows].tolist() for key in ("rmse_deg", "bound_deg")] == [
+            alone[key].tolist() for key in ("rmse_deg", "bound_deg")
+        ]
+    assert [note.split(":")[0] for note in both.notes] == ["ring"]  # which ESPRIT cannot serve
+    assert str(both).split()[:2] == ["layout", "method"]
+
+
+def test_a_layouts_name_stays_text(tmp_path):
+    result = ds.evaluate({"=1+1": ds.ula(4), "_$\\x$": ds.ula(6)}, "bartlett", snr_db=[0, 9], trials=2, **QUIET)
+    assert not any(line.startswith(b"=") for line in result.csv().splitlines())
+    (legend,) = result.plot(tmp_path / "a.png").legends
+    assert [text.get_text() for text in legend.get_texts()][:2] == ["=1+1, bartlett", "_$\\x$, bartlett"]
+
+
+@pytest.mark.parametrize("arrays", [["--array", "ula:4", "--array", "ula:8"], ["--array", "ula:4, ula:8"]])
+def test_the_command_compares_layouts(arrays):
+    rows = list(csv.DictReader(io.StringIO(run(*arrays, "--snr", "20", "--methods", "bartlett").stdout)))
+    assert [row["layout"] for row in rows] == ["ula:4", "ula:8"]
+    assert float(rows[0]["bound_deg"]) / float(rows[1]["bound_deg"]) == pytest.approx(np.sqrt(8 * 63 / 60), rel=1e-4)
+
+
+def test_gain_errors_move_a_beam_as_noise_of_their_size_does():
+    result = ds.evaluate(ds.ula(8), "bartlett", snr_db=60, gain_error=0.1, trials=300, **QUIET)
+    assert result["rmse_deg"] == pytest.approx(ds.cramer_rao(ds.ula(8), 10, snr_db=20).azimuth, rel=0.12)
+
+
+@pytest.mark.parametrize("option", ["--coupling=0.2", "--distance=3", "--spread=3"])
+def test_the_methods_are_not_told_of_an_imperfection(option):
+    def error_over_bound(*more):
+        done = run("--array", "ula:8", "--azimuth", "40", "--snr", "60", "--methods", "bartlett", *more)
+        (row,) = csv.DictReader(io.StringIO(done.stdout))
+        return float(row["rmse_deg"]) / float(row["bound_deg"])
+
+    assert error_over_bound(option) > 10
+    assert error_over_bound(*[option, "--known-distance"] * ("distance" in option)) < 3
+
+
+def test_an_echo_is_scored_and_bounded_as_a_coherent_source():
+    sweep = {"snr_db": 20, "snapshots": 20, "trials": 3} | QUIET
+    echoed = ds.evaluate(ds.ula(8), "music", echoes=[(18, -6)], **sweep)
+    coherent = ds.evaluate(ds.ula(8), "music", azimuth=[10, 18], relative_db=[0, -6], coherent=True, **sweep)
+    assert (echoed["rmse_deg"], echoed["bound_deg"]) == (coherent["rmse_deg"], coherent["bound_deg"])
