@@ -1,14 +1,14 @@
 """The public way to directions."""
 
 import functools
-import os
 import pkgutil
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits
 from doa_sbl.estimation.estimate import Estimate, Estimates
@@ -16,13 +16,14 @@ from doa_sbl.estimation.finder import Finder, Found
 from doa_sbl.estimation.inputs import NOT_FINITE, as_numbers, covariance_columns, refuse_covariance, shape_error
 from doa_sbl.estimation.methods import look_up
 from doa_sbl.estimation.task import Task
+from doa_sbl.estimation.threads import count_workers, locate_many
 from doa_sbl.model.errors import InputError
+from doa_sbl.model.settings import EstimatorOptions, estimator_options
 from doa_sbl.solvers.engine.report import CONVERGED, FAILED
 
-_CHUNK_VALUES = 1 << 15  # in one call of a kernel: enough to hide the call, few enough to share out and interrupt
 
-
-class Estimator:
+@dataclass(frozen=True, eq=False)
+class Estimator(EstimatorOptions):
     """Finds directions with one array and one set of options. Threads may share it.
 
     Args:
@@ -36,27 +37,23 @@ class Estimator:
         refine: False keeps the directions on the grid.
     """
 
-    def __init__(
-        self,
-        array: SensorArray,
-        *,
-        method: str = "sbl",
-        n_sources: int | None = None,
-        noise_variance: float | None = None,
-        false_alarm: float = 0.01,
-        azimuth: Limits = None,
-        elevation: Limits = None,
-        grid: ArrayLike | None = None,
-        refine: bool = True,
-    ) -> None:
-        finder = look_up(method).finder
-        if finder is None:
-            raise InputError(f"{method} needs the true signal, so it cannot find directions. Use it through solve.")
-        task = Task(array, method, n_sources, noise_variance, false_alarm, azimuth, elevation, grid, refine)
-        self.array, self.method = array, method
-        self._finder: Finder = pkgutil.resolve_name(finder)(task)
-        self._size, self._weights = len(array), array.channel_weights
-        self._is_compiled = False
+    array: SensorArray
+    # Python takes more forms of these three than the command line does.
+    azimuth: Limits = field(default=None, kw_only=True)  # type: ignore[assignment]
+    elevation: Limits = field(default=None, kw_only=True)  # type: ignore[assignment]
+    grid: ArrayLike | None = field(default=None, kw_only=True, repr=False)
+    _finder: Finder = field(init=False, repr=False)
+    _size: int = field(init=False, repr=False)
+    _weights: Reals | None = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        name = look_up(self.method).finder
+        if name is None:
+            raise InputError(
+                f"{self.method} needs the true signal, so it cannot find directions. Use it through solve."
+            )
+        finder = pkgutil.resolve_name(name)(Task.of(self.array, **estimator_options(self)))
+        vars(self).update(_finder=finder, _size=len(self.array), _weights=self.array.channel_weights)
 
     def estimate(self, data: ArrayLike) -> Estimate:
         """The sources in one frame: (M,) for one snapshot, or (M, L)."""
@@ -96,14 +93,7 @@ class Estimator:
             summary, rows = self._finder.locate(self._weigh(np.require(chunk, complex, ["C", "W"])), snapshots)
             return summary, rows.copy()
 
-        if not self._is_compiled:
-            locate(data[:1])  # on this thread, where Ctrl-C can stop a first compile
-            self._is_compiled = True
-        step = max(min(_CHUNK_VALUES // data[:1].size if len(data) else 1, max(len(data) // (4 * workers), 32)), 1)
-        step = min(step, self._finder.chunk_frames)
-        chunks = [data[start : start + step] for start in range(0, max(len(data), 1), step)]
-        found = list((map if workers == 1 or len(chunks) == 1 else _pool(workers, os.getpid()).map)(locate, chunks))
-        summary, rows = (np.concatenate(parts) for parts in zip(*found, strict=True))
+        summary, rows = locate_many(self._finder, locate, data, workers)
         return Estimates(self._finder, data, snapshots, frame_axes, summary, rows)
 
     def _estimate_one(self, frames: NDArray[np.complex128], snapshots: int, frame_axes: int) -> Estimate:
@@ -134,21 +124,3 @@ def reuse(cached: Any, *arguments: Any, **options: Any) -> Any:
 def cached_estimator(array: SensorArray, **options: Any) -> Estimator:
     """An `Estimator`, kept for the next call with the same array object and options."""
     return Estimator(array, **options)
-
-
-def count_workers(workers: int | None) -> int:
-    """The threads that were asked for, or one a core."""
-    if workers is not None and workers < 1:
-        raise InputError(f"The number of workers must be at least 1, not {workers}.")
-    return workers or count_cores()
-
-
-def count_cores() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@functools.cache
-def _pool(workers: int, process: int) -> ThreadPoolExecutor:
-    """Lasting threads keep their work space. A forked process needs its own."""
-    return ThreadPoolExecutor(workers, thread_name_prefix="doa-sbl")

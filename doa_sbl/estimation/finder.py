@@ -16,6 +16,7 @@ class Finder(ABC):
     """One method, prepared for one task. Threads share it. A task that it cannot serve raises `InputError`."""
 
     chunk_frames = 1 << 30  # the most to take in one call, since Ctrl-C waits for it
+    has_run = False  # on a frame, and so has its code compiled
 
     def __init__(self, task: Task) -> None:
         self.task = task

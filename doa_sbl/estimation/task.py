@@ -1,7 +1,7 @@
 """What an estimator is asked to do, checked once."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
@@ -12,24 +12,25 @@ from numpy.typing import ArrayLike, NDArray
 from arrays.angles import wrap
 from arrays.grids import listed_grid, nearest_points, regular_grid
 from arrays.sensor_array import SensorArray
-from arrays.view import Limits, View, field_of_view
+from arrays.view import View, field_of_view
 from doa_sbl.model.errors import InputError
+from doa_sbl.model.settings import EstimatorOptions
 from doa_sbl.solvers.engine.report import AZIMUTH_STD, DIRECTION, ELEVATION_STD
 
 
-@dataclass(eq=False)
-class Task:
+@dataclass(frozen=True, eq=False)
+class Task(EstimatorOptions):
     """The array and the options of `Estimator`, with what follows from them."""
 
     array: SensorArray
-    method: str
-    n_sources: int | None
-    noise_variance: float | None
-    false_alarm: float
-    azimuth: Limits
-    elevation: Limits
-    grid_choice: ArrayLike | None
-    refine: bool
+    grid_choice: ArrayLike | None = None
+    whole: View = field(init=False)  # all that the array can tell apart
+    window: View = field(init=False)  # the part that was asked for
+
+    @classmethod
+    def of(cls, array: SensorArray, *, grid: ArrayLike | None = None, **options: Any) -> "Task":
+        """From the keywords of `Estimator`."""
+        return cls(array, grid, **options)
 
     def __post_init__(self) -> None:
         if not isinstance(self.array, SensorArray):
@@ -44,9 +45,8 @@ class Task:
         noise = self.noise_variance
         if noise is not None and not (isinstance(noise, Real) and 0 < noise < math.inf):
             raise InputError(f"The noise variance must be a positive number, or left out, not {noise!r}.")
-        views = field_of_view(self.array, self.azimuth, self.elevation)
-        self.whole: View = views[0]  # all that the array can tell apart
-        self.window: View = views[1]  # the part that was asked for
+        whole, window = field_of_view(self.array, self.azimuth, self.elevation)
+        vars(self).update(whole=whole, window=window)
         if self.grid_choice is not None:
             _ = self.grid  # a bad grid is refused now, not when the spectrum is read
 

@@ -50,7 +50,7 @@ class ArrayExperiment(Experiment):
         if not 0 <= jitter <= 180:
             raise InputError(f"The jitter must be 0 to 180 degrees, not {jitter}.")
         view = options.get("azimuth"), options.get("elevation")
-        window = Task(array, "sbl", None, None, 0.01, *view, None, True).window
+        window = Task.of(array, azimuth=view[0], elevation=view[1]).window
         self._array, self._options, self.size = array, options, len(array)
         self._is_free = np.array([window.azimuth.is_free, window.elevation.is_free])
         directions, levels = _sources(azimuth, elevation, relative_db, point.separation, self._is_free)

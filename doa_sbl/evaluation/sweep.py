@@ -15,8 +15,8 @@ from rich.progress import track
 
 from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.dictionary_inputs import as_dictionary
-from doa_sbl.estimation.estimator import count_cores
 from doa_sbl.estimation.methods import look_up
+from doa_sbl.estimation.threads import count_cores
 from doa_sbl.evaluation.evaluation import Evaluation
 from doa_sbl.evaluation.experiment import Experiment, Point, Scores
 from doa_sbl.evaluation.on_array import ArrayExperiment

@@ -25,9 +25,9 @@ class ArraySettings:
     distance: float | None = option(None, "Of near sources from the array's centre, in its unit. Far by default.")
 
 
-@dataclass(frozen=True, kw_only=True)
-class EstimationSettings:
-    """Settings of the estimator."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class EstimatorOptions:
+    """The estimator's options and their defaults. `Estimator`, its `Task` and `Settings` all inherit them."""
 
     method: str = option("sbl", "The estimator.")
     n_sources: int | None = option(None, "Return exactly this many sources. Counted by default.", flag="sources")
@@ -35,8 +35,14 @@ class EstimationSettings:
     noise_variance: float | None = option(None, "Noise per element and snapshot. Estimated by default.")
     azimuth: Range | None = option(None, "Field of view in degrees, as --azimuth=-60:60. One number fixes the angle.")
     elevation: Range | None = option(None, "As --azimuth.")
-    grid: float | None = option(None, "Step of the spectrum's grid.", metavar="DEGREES")
     refine: bool = option(True, "Let directions leave the grid.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EstimationSettings(EstimatorOptions):
+    """Settings of the estimator."""
+
+    grid: float | None = option(None, "Step of the spectrum's grid.", metavar="DEGREES")
     band: Range | None = option(None, "Estimate over this band in Hz, as 500:7000. Real audio is always wideband.")
 
 
@@ -108,3 +114,8 @@ def flag_of(setting: Field[Any]) -> str:
 def as_flag(name: str, value: str = "") -> str:
     """A setting, with any value, as it is typed on the command line."""
     return f"{flag_of(Settings.__dataclass_fields__[name])} {value}".strip()
+
+
+def estimator_options(holder: Any) -> dict[str, Any]:
+    """The keywords of `Estimator`, as `Settings` or an `Estimator` hold them."""
+    return {name: getattr(holder, name) for name in (*EstimatorOptions.__dataclass_fields__, "grid")}

@@ -10,9 +10,7 @@ from doa_sbl.estimation.estimator import cached_estimator
 from doa_sbl.estimation.inputs import NOT_FINITE
 from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Results, decibels
-from doa_sbl.model.settings import Settings
-
-_OPTIONS = ("method", "n_sources", "noise_variance", "false_alarm", "azimuth", "elevation", "grid", "refine")
+from doa_sbl.model.settings import Settings, estimator_options
 
 
 def process_narrowband(block: Block, settings: Settings, workers: int | None) -> Results:
@@ -27,11 +25,6 @@ def process_wideband(block: Block, settings: Settings, workers: int | None) -> R
 
     options = {"sample_rate": block.sample_rate, "band": settings.band, **estimator_options(settings)}
     return results_of(block, estimate_wideband_many(block.data, block.array, workers=workers, **options))
-
-
-def estimator_options(settings: Settings) -> dict[str, Any]:
-    """The keywords of `Estimator` that `settings` hold."""
-    return {name: getattr(settings, name) for name in _OPTIONS}
 
 
 def results_of(block: Block, estimates: Estimates) -> Results:

@@ -19,7 +19,7 @@ class Fixed(CandidateFinder):
 
 
 def finder(array, count=None, grid=None, capacity=None):
-    return Fixed(Task(array, "test", count, None, 0.01, None, None, grid, True), capacity)
+    return Fixed(Task.of(array, method="test", n_sources=count, grid=grid), capacity)
 
 
 @pytest.mark.parametrize(

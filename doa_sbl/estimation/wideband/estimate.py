@@ -23,7 +23,7 @@ class _WidebandSources(_Sources):
         """What the user should know. Grating lobes move with the frequency, so a wide band has no twins on them."""
         task, frequencies = self._finder.task, self._finder.band.frequencies
         if self._finder.hides_elevation:  # the sky was searched, so the horizon is no assumption to warn of
-            task = replace(task, elevation=0.0, grid_choice=None)
+            task = replace(task, elevation=(0.0, 0.0), grid_choice=None)
         is_wide = frequencies[-1] > _WIDE * frequencies[0]
         return remarks.notes(task, self.directions, self.dead_channels, self._is_unsettled, is_wide)
 

@@ -1,18 +1,16 @@
 """The public way to wideband directions."""
 
 import functools
-import inspect
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits
-from doa_sbl.estimation.estimator import Estimator, count_workers, reuse
+from doa_sbl.estimation.estimator import reuse
 from doa_sbl.estimation.inputs import NOT_FINITE, as_numbers
 from doa_sbl.estimation.task import Task
+from doa_sbl.estimation.threads import count_workers, locate_many
 from doa_sbl.estimation.wideband.band import Band, choose_band
 from doa_sbl.estimation.wideband.estimate import WidebandEstimate, WidebandEstimates
 from doa_sbl.estimation.wideband.finder import WidebandFinder
@@ -60,22 +58,13 @@ def estimate_wideband_many(
     finder = reuse(_finder, array, bins, **options)
     data = data.copy() if data.flags.writeable else data  # results read their frames later
 
-    locate = functools.partial(finder.locate, snapshots=data.shape[2])
-    workers = min(workers, len(data))
-    if workers < 2:
-        summary, rows = locate(data)
-    else:
-        with ThreadPoolExecutor(workers) as pool:
-            summary, rows = (np.concatenate(parts) for parts in zip(*pool.map(locate, data[:, None]), strict=True))
+    summary, rows = locate_many(finder, functools.partial(finder.locate, snapshots=data.shape[2]), data, workers)
     return WidebandEstimates(finder, data, data.shape[2], 2, summary, rows)
 
 
 @functools.lru_cache(maxsize=8, typed=True)
 def _finder(array: SensorArray, band: Band, **options: Any) -> WidebandFinder:
-    """The options and their defaults are those of `Estimator`, which are the fields of a task."""
-    given = inspect.signature(Estimator).bind(array.at(float(band.frequencies[-1])), **options)
-    given.apply_defaults()
-    return WidebandFinder(Task(*given.arguments.values()), band)
+    return WidebandFinder(Task.of(array.at(float(band.frequencies[-1])), **options), band)
 
 
 def _check_shape(shape: tuple[int, ...], size: int) -> None:

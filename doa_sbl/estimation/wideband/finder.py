@@ -33,6 +33,8 @@ _ROUGH = 10.0  # tolerance of a fit that only supplies the noise
 class WidebandFinder(Finder):
     """Its frames are samples (M, T), and `task.array` is at the band's highest frequency."""
 
+    chunk_frames = 1
+
     def __init__(self, task: Task, band: Band) -> None:
         super().__init__(task)
         if task.method not in _RULES:

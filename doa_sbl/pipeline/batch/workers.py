@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
-from doa_sbl.estimation.estimator import count_cores
+from doa_sbl.estimation.threads import count_cores
 from doa_sbl.files.batch.record import program_version
 from doa_sbl.model.errors import InputError
 from doa_sbl.pipeline.batch.task import close_idle

@@ -11,11 +11,10 @@ from arrays.kinds import Reals
 from doa_sbl.estimation.estimate import Estimate
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.chirp import Chirp
-from doa_sbl.model.settings import Settings
+from doa_sbl.model.settings import Settings, estimator_options
 from doa_sbl.pipeline.radar.cells import AZIMUTH, POWER, ROW, Cells
 from doa_sbl.pipeline.radar.focus import Focus
 from doa_sbl.pipeline.radar.range_doppler import Indices
-from doa_sbl.pipeline.rows import estimator_options
 
 # No cell follows the array's model more closely than this share of its amplitude, so this much counts as noise.
 MODEL_ERROR = 0.04
@@ -33,7 +32,7 @@ class AngleFinder:
         self.focus, self._settings = focus, settings
         slots = len(chirp.transmitters)
         self._turns = np.exp(2j * np.pi * np.outer(np.arange(slots), chirp.slots[chirp.channel_order]) / slots)
-        self.task = Task(focus.array, *estimator_options(settings).values())  # checks the settings
+        self.task = Task.of(focus.array, **estimator_options(settings))  # checks the settings
         whole, self.window = self.task.whole, self.task.window
         self._is_cropped = (
             whole.azimuth[:2] + whole.elevation[:2] != self.window.azimuth[:2] + self.window.elevation[:2]
