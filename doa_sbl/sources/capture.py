@@ -193,7 +193,7 @@ def _clipped(samples: NDArray[Any], full_scale: float) -> list[int]:
 
 
 def _remarks(series: Series, framer: Framer, recorded: int | None) -> list[str]:
-    notes = []
+    notes: list[str] = []
     if framer.removes_dc and series.count >= DC_LEAST:
         notes.append(DC_NOTE)
     if framer.channel:
