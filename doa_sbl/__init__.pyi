@@ -33,6 +33,8 @@ from .model.chirp import Chirp as Chirp
 from .model.errors import InputError as InputError
 from .model.settings import Settings as Settings
 from .pipeline.batch import batch as batch
+from .pipeline.capture_rows import CaptureRows as CaptureRows
+from .pipeline.capture_rows import estimate_capture as estimate_capture
 from .pipeline.process import process as process
 from .pipeline.radar import RadarPicture as RadarPicture
 from .pipeline.radar import estimate_radar as estimate_radar

@@ -15,7 +15,8 @@ from doa_sbl.estimation import remarks
 from doa_sbl.estimation.finder import Finder, frame_of_rows
 from doa_sbl.estimation.inputs import NOT_FINITE
 from doa_sbl.model.errors import InputError
-from doa_sbl.model.results import decibels
+from doa_sbl.model.results import SOURCE_COLUMNS, decibels
+from doa_sbl.model.tabular import Tabular
 from doa_sbl.solvers.engine import report
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def _column(index: int, text: str) -> Any:
     return property(lambda self: self._rows[:, index], doc=text)
 
 
-class _Sources:
+class _Sources(Tabular):
     """Arrays with one entry a source. `frame_axes` is 1 for frames given as (M,), 2 for (M, L), 0 for covariances."""
 
     def __init__(
@@ -46,6 +47,11 @@ class _Sources:
     def directions(self) -> Reals:
         """(K, 2) azimuth and elevation in degrees."""
         return self._rows[:, report.DIRECTION]
+
+    @property
+    def source_columns(self) -> dict[str, Reals]:
+        """The columns that describe each source, under the names of the command line's CSV."""
+        return {name: read(self) for name, read in SOURCE_COLUMNS.items()}
 
     @property
     def grid(self) -> Reals:
@@ -75,7 +81,15 @@ class Estimate(_Sources):
         return len(self._rows)
 
     def __repr__(self) -> str:
-        return remarks.table(self)
+        return f"This frame failed. {NOT_FINITE}" if self.failed else remarks.table(self)
+
+    def _footer(self) -> list[str]:
+        return self.notes if len(self) else repr(self).splitlines()
+
+    @property
+    def columns(self) -> dict[str, Reals]:
+        """An array for each column of `to_dataframe`."""
+        return self.source_columns
 
     @property
     def noise_variance(self) -> float:
@@ -84,7 +98,13 @@ class Estimate(_Sources):
 
     @property
     def converged(self) -> bool:
-        return bool(self._summary[0, report.CONVERGED])
+        """Whether the search settled."""
+        return bool(self._summary[0, report.CONVERGED] > 0)
+
+    @property
+    def failed(self) -> bool:
+        """True for a frame without usable data, which only a loop over `Estimates` gives. It has no sources."""
+        return bool(self._summary[0, report.CONVERGED] == report.FAILED)
 
     @property
     def snr_db(self) -> Reals:
@@ -144,7 +164,12 @@ class Estimate(_Sources):
 
 
 class Estimates(_Sources):
-    """The sources of many frames as columns, frame by frame. `[i]` gives frame i's `Estimate`."""
+    """The sources of many frames as columns, frame by frame. `[i]` gives frame i's `Estimate`.
+
+    A loop gives an `Estimate` for every frame. That of a failed frame has no sources, while `[i]` raises the cause.
+    """
+
+    _one: type[Estimate] = Estimate
 
     def __len__(self) -> int:
         return len(self._summary)
@@ -156,11 +181,29 @@ class Estimates(_Sources):
         index = range(len(self))[operator.index(index)]
         if self._summary[index, report.CONVERGED] == report.FAILED:
             raise InputError(f"Frame {index} failed. {NOT_FINITE}")
-        one, rows = slice(index, index + 1), self._rows[self._starts[index] : self._starts[index + 1]]
-        return Estimate(self._finder, self._frames[one], self._snapshots, self._frame_axes, self._summary[one], rows)
+        return self._estimate(index)
 
     def __iter__(self) -> Iterator[Estimate]:
-        return map(self.__getitem__, range(len(self)))
+        return map(self._estimate, range(len(self)))
+
+    def _estimate(self, index: int) -> Estimate:
+        one, rows = slice(index, index + 1), self._rows[self._starts[index] : self._starts[index + 1]]
+        frames = self._frames[one]
+        if self._summary[index, report.CONVERGED] == report.FAILED:
+            frames = np.zeros_like(frames)  # so that its spectrum and plot are empty
+        return self._one(self._finder, frames, self._snapshots, self._frame_axes, self._summary[one], rows)
+
+    def _footer(self) -> list[str]:
+        return [repr(self), *self.notes]
+
+    @property
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """An array for each column of `to_dataframe`."""
+        return {"frame": self.frame, **self.source_columns}
+
+    def plot(self, path: str | Path | None = None) -> "Figure":
+        """Draw each source's azimuth over the frames, and save the figure if `path` is given."""
+        return plot_rows(self.columns, path)
 
     @property
     def counts(self) -> NDArray[np.intp]:
@@ -179,7 +222,7 @@ class Estimates(_Sources):
 
     @property
     def converged(self) -> NDArray[np.bool_]:
-        """(F,)"""
+        """(F,) whether each frame's search settled."""
         return self._summary[:, report.CONVERGED] > 0
 
     @property
@@ -195,3 +238,14 @@ class Estimates(_Sources):
     @cached_property
     def _starts(self) -> NDArray[np.intp]:
         return np.r_[0, np.cumsum(self.counts)]
+
+
+def plot_rows(columns: dict[str, NDArray[Any]], path: str | Path | None) -> "Figure":
+    """The figure of many frames' sources, saved if `path` is given."""
+    from doa_sbl.files.atomic import save_figure
+    from doa_sbl.plots.bearings import rows_figure
+
+    figure = rows_figure(columns, managed=path is None)
+    if path is not None:
+        save_figure(figure, path)
+    return figure

@@ -1,5 +1,6 @@
 """What a block of frames gave."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,18 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from doa_sbl.model.notes import Note, distinct
+from doa_sbl.model.tabular import Tabular
 
-# A table's columns, after `capture`.
-COLUMNS = (
-    "frame",
-    "time_s",
-    "azimuth_deg",
-    "elevation_deg",
-    "power_db",
-    "snr_db",
-    "azimuth_std_deg",
-    "elevation_std_deg",
-)
+# The columns that describe a source, each with how it is read from an `Estimate` or `Estimates`.
+SOURCE_COLUMNS: dict[str, Callable[[Any], NDArray[np.float64]]] = {
+    "azimuth_deg": lambda sources: sources.azimuth,
+    "elevation_deg": lambda sources: sources.elevation,
+    "power_db": lambda sources: decibels(sources.power),
+    "snr_db": lambda sources: sources.snr_db,
+    "azimuth_std_deg": lambda sources: sources.azimuth_std,
+    "elevation_std_deg": lambda sources: sources.elevation_std,
+}
+COLUMNS = ("frame", "time_s", *SOURCE_COLUMNS)  # of a table, after `capture`
 
 
 def decibels(power: ArrayLike) -> NDArray[np.float64]:
@@ -27,7 +28,7 @@ def decibels(power: ArrayLike) -> NDArray[np.float64]:
 
 
 @dataclass(frozen=True)
-class Results:
+class Results(Tabular):
     """One row a source, in the order of the frames."""
 
     columns: dict[str, NDArray[Any]]  # `COLUMNS`, then any that the kind of capture adds; NaN where unknown

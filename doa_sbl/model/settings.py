@@ -1,7 +1,10 @@
 """The one settings type of the command line, the window and batch runs. It imports nothing heavy."""
 
-from dataclasses import Field, dataclass, field
+import os
+from dataclasses import Field, dataclass, field, replace
 from typing import Any, Literal
+
+from doa_sbl.model.errors import InputError
 
 Range = tuple[float, float]
 
@@ -119,3 +122,17 @@ def as_flag(name: str, value: str = "") -> str:
 def estimator_options(holder: Any) -> dict[str, Any]:
     """The keywords of `Estimator`, as `Settings` or an `Estimator` hold them."""
     return {name: getattr(holder, name) for name in (*EstimatorOptions.__dataclass_fields__, "grid")}
+
+
+def with_options(settings: Settings, options: dict[str, Any]) -> Settings:
+    """The settings changed by a Python call's keywords, which may hold paths, lists and NumPy arrays."""
+    if unknown := options.keys() - Settings.__dataclass_fields__.keys():
+        raise InputError(f"There is no option {min(unknown)!r}. The options are the fields of Settings.")
+    return replace(settings, **{name: _hashable(value) for name, value in options.items()})
+
+
+def _hashable(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple):
+        return tuple(map(_hashable, value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -9,7 +9,7 @@ from doa_sbl.estimation.estimate import Estimates
 from doa_sbl.estimation.estimator import cached_estimator
 from doa_sbl.estimation.inputs import NOT_FINITE
 from doa_sbl.model.frames import Block
-from doa_sbl.model.results import Results, decibels
+from doa_sbl.model.results import Results
 from doa_sbl.model.settings import Settings, estimator_options
 
 
@@ -31,7 +31,7 @@ def results_of(block: Block, estimates: Estimates) -> Results:
     """The rows of a block with one estimate to a frame."""
     failed = estimates.failed
     return Results(
-        source_columns(block, estimates.frame, estimates),
+        frame_columns(block, estimates.frame) | estimates.source_columns,
         frames=len(block),
         empty=int(np.sum((estimates.counts == 0) & ~failed)),
         failed={block.first + int(index): NOT_FINITE for index in np.flatnonzero(failed)},
@@ -40,15 +40,9 @@ def results_of(block: Block, estimates: Estimates) -> Results:
     )
 
 
-def source_columns(block: Block, frame: NDArray[np.intp], estimates: Estimates) -> dict[str, NDArray[Any]]:
-    """`COLUMNS` for sources that lie in these frames of `block`, counted from 0."""
+def frame_columns(block: Block, frame: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
+    """The first of `COLUMNS`, for sources that lie in these frames of `block`, counted from 0."""
     return {
         "frame": block.first + frame,
         "time_s": np.full(len(frame), np.nan) if block.time_s is None else block.time_s[frame],
-        "azimuth_deg": estimates.azimuth,
-        "elevation_deg": estimates.elevation,
-        "power_db": decibels(estimates.power),
-        "snr_db": estimates.snr_db,
-        "azimuth_std_deg": estimates.azimuth_std,
-        "elevation_std_deg": estimates.elevation_std,
     }

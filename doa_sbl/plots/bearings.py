@@ -9,9 +9,18 @@ from numpy.typing import NDArray
 from doa_sbl.plots.figures import new_figure
 
 
-def bearing_figure(when: NDArray[Any], azimuth: NDArray[Any], power_db: NDArray[Any], label: str) -> Figure:
+def rows_figure(columns: dict[str, NDArray[Any]], *, managed: bool) -> Figure:
+    """A table's bearings against time, or against the frame's number where a time is not known."""
+    times = columns.get("time_s", np.empty(0))
+    when, label = (times, "time (s)") if len(times) and np.isfinite(times).all() else (columns["frame"], "frame")
+    return bearing_figure(when, columns["azimuth_deg"], columns["power_db"], label, managed=managed)
+
+
+def bearing_figure(
+    when: NDArray[Any], azimuth: NDArray[Any], power_db: NDArray[Any], label: str, *, managed: bool = False
+) -> Figure:
     """One point a source, coloured by power. `label` names `when`, such as "time (s)"."""
-    figure = new_figure()
+    figure = new_figure(managed=managed)
     axes = figure.subplots()
     axes.set(xlabel=label, ylabel="azimuth (degrees)")
     if not len(when):

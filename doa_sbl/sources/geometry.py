@@ -59,7 +59,9 @@ def _adjusted(
     return array if distance is None else array.focused(distance)
 
 
-def _named(name: str, settings: Settings) -> SensorArray:
+def _named(name: str | SensorArray, settings: Settings) -> SensorArray:
+    if isinstance(name, SensorArray):  # from Python
+        return name
     array = _built_in(name.strip().lower(), settings.unit, settings.speed)
     if array is not None:
         return array

@@ -63,6 +63,4 @@ class WidebandEstimate(_WidebandSources, Estimate):
 class WidebandEstimates(_WidebandSources, Estimates):
     """The sources of many wideband frames."""
 
-    def __getitem__(self, index: int) -> WidebandEstimate:
-        one = super().__getitem__(index)
-        return WidebandEstimate(self._finder, one._frames, self._snapshots, self._frame_axes, one._summary, one._rows)
+    _one = WidebandEstimate

@@ -1,7 +1,7 @@
 """The public way to wideband directions."""
 
 import functools
-from typing import Any
+from typing import Any, cast
 
 from numpy.typing import ArrayLike
 
@@ -36,7 +36,7 @@ def estimate_wideband(
     estimates = estimate_wideband_many(frames, array, sample_rate=sample_rate, band=band, workers=1, **options)
     if estimates.failed[0]:
         raise InputError(NOT_FINITE)
-    return estimates[0]
+    return cast(WidebandEstimate, estimates[0])
 
 
 def estimate_wideband_many(

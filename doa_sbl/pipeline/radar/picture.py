@@ -12,6 +12,7 @@ from arrays.kinds import Reals
 from doa_sbl.estimation.estimate import Estimate
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError
+from doa_sbl.model.tabular import Tabular
 from doa_sbl.pipeline.radar.angles import AngleFinder
 from doa_sbl.pipeline.radar.cells import Cells
 from doa_sbl.pipeline.radar.detection import Detections
@@ -28,7 +29,7 @@ _CLICK_BINS = 1.5
 
 
 @dataclass(eq=False, repr=False)
-class RadarPicture:
+class RadarPicture(Tabular):
     """The points of one frame, by rising range, and the map that they were found in. It prints as a table.
 
     Attributes:
@@ -49,6 +50,11 @@ class RadarPicture:
     def chirp(self) -> Chirp:
         """The waveform of the frame."""
         return self._spectrum.chirp
+
+    @property
+    def columns(self) -> dict[str, Reals]:
+        """The same as `points`, under the name that other results use."""
+        return self.points
 
     def __len__(self) -> int:
         return len(self.points["range_m"])

@@ -2,7 +2,6 @@
 
 import functools
 import math
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +15,12 @@ from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.notes import distinct
 from doa_sbl.model.results import Results
-from doa_sbl.model.settings import Settings
+from doa_sbl.model.settings import Settings, with_options
 from doa_sbl.pipeline.radar.angles import AngleFinder
 from doa_sbl.pipeline.radar.chain import run_chain
 from doa_sbl.pipeline.radar.focus import Focus
 from doa_sbl.pipeline.radar.picture import POINT_COLUMNS, RadarPicture
+from doa_sbl.pipeline.rows import frame_columns
 from doa_sbl.sources.radar.mounting import mount_given, unit_metres
 
 
@@ -39,10 +39,9 @@ def process_radar(block: Block, settings: Settings, workers: int | None) -> Resu
     pictures = Pictures(run_chain(frame, block.chirp, finder, settings, workers) for frame in block.data)
     good = [picture for picture in pictures if picture is not None]
     frame = np.repeat(np.arange(len(block)), [len(picture or ()) for picture in pictures])
-    columns = {
-        "frame": block.first + frame,
-        "time_s": np.full(len(frame), np.nan) if block.time_s is None else block.time_s[frame],
-    } | {name: np.concatenate([np.empty(0), *(picture.points[name] for picture in good)]) for name in POINT_COLUMNS}
+    columns = frame_columns(block, frame) | {
+        name: np.concatenate([np.empty(0), *(picture.points[name] for picture in good)]) for name in POINT_COLUMNS
+    }
     return Results(
         columns,
         frames=len(block),
@@ -67,9 +66,7 @@ def estimate_radar(
     """
     from doa_sbl.sources.radar.cubes import as_frame
 
-    if unknown := set(options) - {field.name for field in fields(Settings)}:
-        raise InputError(f"There is no option {min(unknown)!r}. The options are the fields of Settings.")
-    settings = Settings(**{name: _hashable(value) for name, value in options.items()})
+    settings = with_options(Settings(), options)
     chirp, elements, notes = mount_given(array, chirp, settings)
     frame, chirp, more_notes = as_frame(as_numbers(cube), chirp, settings.axes)
     picture = run_chain(frame, chirp, _finder(elements, chirp, settings), settings, workers)
@@ -77,12 +74,6 @@ def estimate_radar(
         raise InputError(NOT_FINITE)
     picture.notes[:0] = notes + more_notes
     return picture
-
-
-def _hashable(value: Any) -> Any:
-    if isinstance(value, list | np.ndarray):
-        return tuple(np.ravel(value).tolist())
-    return value
 
 
 @functools.lru_cache(maxsize=8)

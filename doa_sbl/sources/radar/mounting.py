@@ -21,7 +21,7 @@ def mount(chirp: Chirp, settings: Settings, own: SensorArray | None = None) -> t
 
     The antennas are those that `settings` name, or else `own`. They are steered at the chirp's centre frequency.
     """
-    name = (settings.array or "").strip().lower()
+    name = str(settings.array or "").strip().lower()
     preset = BOARDS.get(name)
     if not name and own is None:
         raise OpenQuestionError(

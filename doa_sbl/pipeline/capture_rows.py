@@ -1,0 +1,91 @@
+"""A whole capture to its rows, in one call from Python."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrays.sensor_array import SensorArray
+from doa_sbl.estimation.estimate import plot_rows
+from doa_sbl.model.errors import CaptureError, InputError
+from doa_sbl.model.notes import distinct
+from doa_sbl.model.results import COLUMNS, Tally
+from doa_sbl.model.settings import Settings, with_options
+from doa_sbl.model.tabular import Tabular
+from doa_sbl.pipeline.isolate import process_around_faults
+from doa_sbl.sources.opening import open_source
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(eq=False, repr=False)
+class CaptureRows(Tabular):
+    """The sources in all frames of a capture, as `estimate_capture` returns them.
+
+    Attributes:
+        columns: an array for each column of the command line's CSV but `capture`, with one entry a source.
+        frames: how many frames were read.
+        failed: the cause for each frame that could not be estimated, by its number.
+        notes: what was assumed, and what else the user should know.
+    """
+
+    columns: dict[str, NDArray[Any]]
+    frames: int
+    failed: dict[int, str]
+    notes: list[str]
+
+    def __len__(self) -> int:
+        return len(self.columns["frame"])
+
+    def __repr__(self) -> str:
+        rows = self.to_dataframe().to_string(max_rows=20, float_format="{:z.6g}".format, na_rep="", index=False)
+        return "\n".join([*([rows] if len(self) else []), *self._footer()])
+
+    def plot(self, path: str | Path | None = None) -> "Figure":
+        """Draw each source's azimuth over time, and save the figure if `path` is given."""
+        return plot_rows(self.columns, path)
+
+    def _footer(self) -> list[str]:
+        return [f"{self.frames} frames, {len(self)} sources, {len(self.failed)} frames failed", *self.notes]
+
+
+def estimate_capture(
+    capture: str | Path,
+    array: SensorArray | str | Path | None = None,
+    *,
+    settings: Settings | None = None,
+    frames: int | None = None,
+    workers: int | None = None,
+    **options: Any,
+) -> CaptureRows:
+    """The rows that `doa-sbl estimate` prints for a capture. It fails only if no frame can be estimated.
+
+    Args:
+        capture: a file, or a live stream's URL.
+        array: an array, or what the command line takes, such as "ula:8". By default the settings' or the capture's.
+        settings: to start from.
+        frames: stop after this many. A stream needs it.
+        workers: threads, by default one a core.
+        options: fields of `Settings`, such as `snapshots`, `method` and `radar_config`.
+    """
+    settings = with_options(settings or Settings(), options if array is None else options | {"array": array})
+    if frames is not None and frames < 1:
+        raise InputError(f"Ask for at least 1 frame, not {frames}.")
+    tally, pieces = Tally(), []
+    failed: dict[int, str] = {}
+    with open_source(capture, settings) as source:
+        if source.n_frames is None and frames is None:
+            raise InputError("A stream has no end. Say how many frames to take, as frames=100.")
+        for block in source.blocks(0, frames):
+            for results in process_around_faults(block, settings, workers):
+                tally.add(results)
+                pieces.append(results.columns)
+                failed |= results.failed
+    if failed and len(failed) == tally.frames:
+        raise CaptureError(tally.first_failure)
+    pieces = pieces or [dict.fromkeys(COLUMNS, np.empty(0))]
+    columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    return CaptureRows(columns, tally.frames, failed, list(distinct([*source.notes, *tally.notes])))
