@@ -43,6 +43,7 @@ class SensorArray:
     patterns: Patterns | None = None
     calibration: Calibration | None = None
     left_out: tuple[int, ...] = ()
+    roll: float = 0.0  # degrees about +x by which `rolled` has turned the coordinates
     origin: str | None = None  # the file that it was read from
     _reach: NDArray[np.float64] = np.empty((0, 0, 3))  # the antennas, seen from where `distance` starts
 
@@ -54,6 +55,7 @@ class SensorArray:
         frequency: float | None = None,
         speed: float | None = None,
     ) -> None:
+        unit = standard_unit(unit)
         _check_units(unit, frequency, speed)
         coordinates = as_points(positions)
         check_size(len(coordinates))
@@ -158,6 +160,21 @@ class SensorArray:
             )
         return self.changed(distance=float(distance), _reach=self._from_centre)
 
+    def rolled(self, roll: float) -> Self:
+        """The same hardware, mounted `roll` degrees right-handed about +x from upright. 180 is upside down."""
+        if not (turn := math.radians((roll - self.roll) % 360)):
+            return self
+        if self.patterns is not None:
+            raise InputError(f"Measured responses cannot be rolled by {roll:g} degrees. Measure the array as mounted.")
+        cos, sin = round(math.cos(turn), 15), round(math.sin(turn), 15)
+        rotation = np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]])
+        return self.changed(
+            coordinates=self.coordinates @ rotation,
+            legs=None if self.legs is None else self.legs @ rotation,
+            _reach=self._reach @ rotation,
+            roll=float(roll),
+        )
+
     def calibrated(self, calibration: Calibration | None) -> Self:
         """The array with this calibration in place of any that it has."""
         if calibration is not None and len(calibration.mixing) != len(self):
@@ -236,6 +253,12 @@ class SensorArray:
         if len(used) < 2 or (self.patterns is None and not np.ptp(used, axis=0).any()):
             raise InputError("Fewer than two elements at different places are left. Keep more channels.")
         return self
+
+
+def standard_unit(unit: str | None) -> str | None:
+    """A unit as it is typed, in lower case; None for wavelengths."""
+    name = "" if unit is None else str(unit).strip().lower()
+    return None if name in ("", "wavelength", "wavelengths") else name
 
 
 def _check_units(unit: str | None, frequency: float | None, speed: float | None) -> None:

@@ -11,6 +11,9 @@ from click.core import ParameterSource
 
 from doa_sbl.estimation.methods import FINDERS
 from doa_sbl.model.settings import Range, Settings, flag_of
+from doa_sbl.model.typed import from_text, kind_of
+
+_NAMES: dict[Any, str] = {Range: "LOW:HIGH", tuple[int, ...]: "N,N,...", int: "integer", str: "text"}
 
 
 class Numbers(click.ParamType):
@@ -26,18 +29,18 @@ class Numbers(click.ParamType):
             self.fail(f"{value!r} is not a list of numbers, such as 1,5.", param, ctx)
 
 
-class _Range(click.ParamType):
-    name = "LOW:HIGH"
+class _Typed(click.ParamType):
+    """A setting's value, read as the window and settings files read it."""
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Range:
-        low, _, high = value.partition(":")
+    def __init__(self, setting: str) -> None:
+        kind = kind_of(setting)
+        self._setting, self.name = setting, _NAMES.get(kind) or kind.__name__
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
-            return float(low), float(high or low)
-        except ValueError:
-            self.fail(f"{value!r} is neither LOW:HIGH, such as -60:60, nor one number.", param, ctx)
-
-
-_TYPES: dict[Any, Any] = {Range: _Range(), tuple[int, ...]: Numbers(int), tuple[float, ...]: Numbers(float)}
+            return from_text(self._setting, value) if isinstance(value, str) else value
+        except ValueError as error:
+            self.fail(f"{error}.", param, ctx)
 
 
 def with_settings(*groups: type, without: tuple[str, ...] = ()) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -75,19 +78,17 @@ def _load(path: str | None) -> Settings:
 
 def _option(field: dataclasses.Field[Any]) -> Any:
     flag = flag_of(field)
-    is_optional = type(None) in typing.get_args(field.type)
-    kind: Any = typing.get_args(field.type)[0] if is_optional else field.type
+    kind = kind_of(field.name)
     shared = {"help": field.metadata["help"], "default": field.default}
     if kind is bool:
         return click.option(
             flag if field.default is False else f"{flag}/--no-{flag[2:]}", field.name, is_flag=True, **shared
         )
-    if field.name == "method" or typing.get_origin(kind) is typing.Literal:
-        kind = click.Choice(typing.get_args(kind) or FINDERS, case_sensitive=False)
+    is_choice = field.name == "method" or typing.get_origin(kind) is typing.Literal
     return click.option(
         flag,
         field.name,
-        type=_TYPES.get(kind, kind),
+        type=click.Choice(typing.get_args(kind) or FINDERS, case_sensitive=False) if is_choice else _Typed(field.name),
         metavar=field.metadata["metavar"],
         show_default=bool(field.default),
         **shared,

@@ -2,7 +2,7 @@
 
 import json
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -13,7 +13,9 @@ from arrays.layouts import mimo
 from arrays.measured import MeasuredArray
 from arrays.patterns import Patterns
 from arrays.sensor_array import SensorArray, as_points, check_size
+from doa_sbl.files.json_fields import ARRAY, own_fields, parse_json
 from doa_sbl.model.errors import InputError
+from doa_sbl.model.typed import to_hertz
 
 VERSION = 1
 
@@ -44,8 +46,6 @@ class _Patterns(_Part):
 
 
 class _Document(_Part):
-    format: Literal["doa-sbl array"] = "doa-sbl array"
-    version: int = VERSION
     name: str = ""
     comment: str = ""
     unit: str | None = None
@@ -57,6 +57,7 @@ class _Document(_Part):
     legs: tuple[Points, Points] | None = None
     left_out: list[Annotated[int, msgspec.Meta(ge=0, le=1 << 30)]] = []
     distance: Positive | None = None
+    roll: Angle = 0.0
     calibration: _Calibration | None = None
     patterns: _Patterns | None = None
 
@@ -70,18 +71,17 @@ def encode(array: SensorArray) -> bytes:
 
 def decode(content: bytes) -> SensorArray:
     """The array in a file's content."""
-    try:
-        fields = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"It is not valid JSON ({error}). Correct it.") from None
+    fields = parse_json(content)
     return from_fields({"positions": fields} if isinstance(fields, list) else fields)
 
 
 def to_fields(array: SensorArray) -> dict[str, Any]:
     """The array as plain data."""
-    fields: dict[str, Any] = {"format": "doa-sbl array", "version": VERSION, "unit": array.unit}
+    fields: dict[str, Any] = {"format": ARRAY, "version": VERSION, "unit": array.unit}
     fields |= {name: _plain(getattr(array, name)) for name in ("frequency", "speed", "distance")}
     fields |= {"positions": _plain(array.coordinates), "legs": _plain(array.legs), "left_out": list(array.left_out)}
+    if array.roll:
+        fields["roll"] = array.roll
     if calibration := array.calibration:
         fields["calibration"] = {
             "id": calibration.id,
@@ -97,15 +97,14 @@ def to_fields(array: SensorArray) -> dict[str, Any]:
 
 def from_fields(fields: Any) -> SensorArray:
     """The inverse of `to_fields`. Only `positions`, or `tx` and `rx`, must be there."""
-    if isinstance(fields, dict):
-        fields = {name.strip().lower(): value for name, value in fields.items()}
-        if isinstance(fields.get("version"), int) and fields["version"] > VERSION:
-            raise InputError("A newer doa-sbl wrote it. Upgrade this one.")
+    fields = own_fields(fields, ARRAY, VERSION)
+    if "array" in fields:
+        raise InputError("It holds settings. Give it as --settings.")
     try:
-        document = msgspec.convert(fields, _Document, strict=False)
-    except msgspec.ValidationError as error:
+        document = msgspec.convert(_in_hertz(fields), _Document, strict=False)
+    except (msgspec.ValidationError, ValueError) as error:
         raise InputError(f"{error}. Correct that field; docs/arrays.md lists them.") from None
-    array = _geometry(document)
+    array = _geometry(document).changed(roll=document.roll)
     if stored := document.calibration:
         if (stored.gains is None) == (stored.matrix is None):
             raise InputError("Its calibration needs either 'gains' or 'matrix'. Calibrate again.")
@@ -114,10 +113,13 @@ def from_fields(fields: Any) -> SensorArray:
     return array.without(document.left_out).focused(document.distance)
 
 
+def _in_hertz(fields: dict[str, Any]) -> dict[str, Any]:
+    typed = fields.get("frequency")
+    return fields | {"frequency": to_hertz(typed)} if isinstance(typed, str) else fields
+
+
 def _geometry(document: _Document) -> SensorArray:
-    typed = (document.unit or "").strip().lower()
-    unit = None if typed in ("", "wavelength", "wavelengths") else typed
-    units: dict[str, Any] = {"unit": unit, "frequency": document.frequency, "speed": document.speed}
+    units: dict[str, Any] = {"unit": document.unit, "frequency": document.frequency, "speed": document.speed}
     given: list[Any] = [document.positions, document.tx, document.rx]
     if [part is not None for part in given] not in ([True, False, False], [False, True, True]):
         raise InputError("It must give either 'positions', or both 'tx' and 'rx'.")

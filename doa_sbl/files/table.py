@@ -16,6 +16,8 @@ from doa_sbl.model.errors import InputError
 
 MAX_BYTES = 64 << 20
 MAX_LINES = 1 << 20
+OCTAVE_TEXT = "The file is in Octave's own text format. In Octave, save it as: save -v7 NAME.mat"
+_OCTAVE = re.compile(r"^# (?:type: .*(?:complex|struct|cell)|ndims: |columns: \d+\s[^#]*# name: )", re.MULTILINE)
 _SAMPLE = 200  # lines that settle the layout
 _SAMPLE_CHARACTERS = 1 << 18
 _COMMENT = re.compile(r'"?(?:#(?![A-Z/0]+[!?]|N/A)|%|//|!)+')  # but #N/A and #DIV/0! are a spreadsheet's cells
@@ -77,6 +79,8 @@ def parse_table(text: str) -> Table:
         raise InputError("The file is not UTF-8 text. Save the table as CSV UTF-8.")
     if max(text.count("\n"), text.count("\r")) > MAX_LINES:
         raise InputError(f"A text table may have {MAX_LINES} lines at most. Split it, or use a binary format.")
+    if _OCTAVE.search(text):
+        raise InputError(OCTAVE_TEXT)
     comments, lines = {}, {}
     for number, line in enumerate(re.split(r"\r*\n|\r", text), 1):
         if mark := _COMMENT.match(line.lstrip()):

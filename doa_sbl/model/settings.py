@@ -20,7 +20,7 @@ class ArraySettings:
 
     array: str | None = option(None, "ula:16, ula:8:0.4, uca:5:0.4, ura:8x8, a radar board, or an array file.")
     unit: str | None = option(None, "Unit of the array's lengths: m, cm or mm. Wavelengths by default.")
-    frequency: float | None = option(None, "Carrier, where the capture does not give it.", metavar="HZ")
+    frequency: float | None = option(None, "Carrier, as 433.92M, where the capture does not give it.", metavar="HZ")
     speed: float | None = option(
         None, "Speed of the wave; 343 for sound in air. That of light by default.", metavar="M/S"
     )
@@ -69,6 +69,10 @@ class CaptureSettings:
     frame_seconds: float | None = option(None, "Length of a frame in seconds.")
     sample_rate: float | None = option(None, "Snapshots a second, where the capture does not say.", metavar="HZ")
     conjugate: bool = option(False, "For snapshots saved with the opposite phase sign.")
+    channels: tuple[int, ...] = option(
+        (), "The capture's channels that are the array's elements, in order and counted from 0, as 1,2,3,4 or 1-4."
+    )
+    channel_count: int | None = option(None, "All the channels of a raw file or a stream, where some are picked.")
     variable: str | None = option(None, "Which array of the file to read.")
     axes: str | None = option(
         None, "Order of the axes: m for elements, l for snapshots, f for frames, q for I and Q; as lm. mm: covariance."

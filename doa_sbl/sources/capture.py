@@ -2,6 +2,7 @@
 
 import bisect
 import copy
+import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.sensor_array import SensorArray
 from doa_sbl.files.captures import read_capture
 from doa_sbl.files.captures.contents import Contents, Facts, Segment, clipping_note, reading
 from doa_sbl.files.captures.sample_types import SampleType
@@ -23,8 +25,12 @@ from doa_sbl.sources.frame_plan import MAX_FRAME_VALUES, check_framing
 from doa_sbl.sources.framing import DC_NOTE, Framer
 from doa_sbl.sources.geometry import resolve_array
 from doa_sbl.sources.layout import check_axes, choose_segments, find_series
+from doa_sbl.sources.picking import check_channels, picked_array
 from doa_sbl.sources.series import Series
 from doa_sbl.sources.source import Source
+
+_ROLLED = NoteKind("The file says that the array was rolled by {roll:g}°. The angles are those of an upright array.")
+_rolled = functools.lru_cache(maxsize=8)(SensorArray.rolled)  # the same object each time, which keeps its estimator
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,9 @@ class CaptureSource(Source):
         self.notes += contents.notes
         self.stretches: list[Stretch] = []
         self._left_out, self._end_s = 0, 0.0
+        if settings.channels and contents.segments and contents.segments[0].facts.picked == tuple(settings.channels):
+            settings = replace(settings, channels=())
+            self.notes.append("These channels were picked when the recording was made, and so not again.")
         for segment in choose_segments(contents, settings, size, self.notes):
             self._add(segment, settings)
         self._firsts = [0, *itertools.accumulate(stretch.frames for stretch in self.stretches)]
@@ -89,7 +98,8 @@ class CaptureSource(Source):
             with reading():
                 samples = stretch.series.read(start, stop)
             if stretch.full_scale:
-                notes |= dict.fromkeys(map(clipping_note, _clipped(samples, stretch.full_scale)))
+                numbers = stretch.series.channels or range(len(samples))
+                notes |= dict.fromkeys(clipping_note(numbers[row]) for row in _clipped(samples, stretch.full_scale))
             blocks = framer.push(samples) + (framer.finish() if stop == stretch.series.count else [])
             yield from (replace(block, n_snapshots=stretch.n_snapshots, notes=tuple(notes)) for block in blocks)
             notes = {} if blocks else notes
@@ -97,7 +107,10 @@ class CaptureSource(Source):
     def _add(self, segment: Segment, settings: Settings) -> None:
         facts = segment.facts
         with reading():  # the settings alone have been checked, so what fails now fails with this file's carrier
-            array = resolve_array(settings, facts.array, facts.carrier)
+            array = resolve_array(settings, picked_array(facts.array, settings), facts.carrier)
+            if facts.roll is not None:
+                self.notes += [_ROLLED(roll=facts.roll)] * bool(facts.roll)
+                array = _rolled(array, facts.roll)
             series = find_series(segment, settings, len(array), self.notes)
         if series.extent("f") > 1 and (series.frame_length or 1) * len(array) > MAX_FRAME_VALUES:
             raise CaptureError(f"The file's frames have over {MAX_FRAME_VALUES} values. Save it as a 2-D time series.")
@@ -118,6 +131,12 @@ class CaptureSource(Source):
         elif kind == "wideband" and not series.is_real and not facts.frame_length:
             kind = None  # a sound file of I and Q
             facts = replace(facts, is_receiver=True)
+        elif series.is_real and kind is None and series.count > 1 and not (settings.sample_rate or facts.sample_rate):
+            raise OpenQuestionError(
+                "The samples are real, so each direction would have a mirror image. For sound or another real "
+                "waveform, give --sample-rate. If they hold I and Q, give --iq or --axes, or save them as complex.",
+                "sample_rate",
+            )
         framer = Framer(
             settings,
             array,
@@ -171,6 +190,7 @@ def open_contents(name: str | Path, settings: Settings) -> tuple[Contents, int |
     check_axes(settings.axes)
     SampleType.named(settings.sample_type or "cf32")
     size = len(resolve_array(settings)) if settings.array else None
+    check_channels(settings, size)
     return read_capture(name, settings, size), size
 
 
@@ -200,11 +220,4 @@ def _remarks(series: Series, framer: Framer, recorded: int | None) -> list[str]:
         notes.append(f"The channel is {framer.rate:g} Hz wide, and has that many snapshots a second.")
     elif recorded and recorded % framer.length and series.count > recorded:
         notes.append(f"Joined the file's frames of {recorded} snapshots, and cut them anew at {framer.length}.")
-    if series.is_real and framer.kind == "snapshots":
-        notes.append(
-            NoteKind(
-                "The samples are real, so each direction has a mirror image. For audio give `sample_rate`; "
-                "for I and Q, `iq` or `axes`."
-            )()
-        )
     return notes

@@ -57,8 +57,9 @@ class FramePlan:
         self.length = self._choose_length(settings, None if self.channel else length)
         self.frame_seconds = self.length / self.rate if self.rate else None
         if array.unit and not array.frequency and not (is_real and self.kind == "wideband"):
+            sound = " Bare samples of sound need a real --sample-type, such as ri16." if settings.sample_type else ""
             raise OpenQuestionError(
-                f"The array is in {array.unit}, and the capture does not give its carrier. Give --frequency.",
+                f"The array is in {array.unit}, and the capture does not give its carrier. Give --frequency.{sound}",
                 "frequency",
             )
 
@@ -110,7 +111,7 @@ class FramePlan:
 
 def check_framing(settings: Settings) -> None:
     """Refuse settings that no capture can be read with."""
-    for name in ("snapshots", "frame_seconds", "sample_rate", "channel_bandwidth", "interleave"):
+    for name in ("snapshots", "frame_seconds", "sample_rate", "channel_bandwidth", "interleave", "channel_count"):
         value = getattr(settings, name)
         if value is not None and not 0 < value < 1e18:
             raise InputError(f"--{name.replace('_', '-')} must be a positive number, not {value}.")

@@ -8,7 +8,7 @@ from typing import Any
 
 from arrays import layouts
 from arrays.boards import BOARDS, board
-from arrays.sensor_array import SensorArray
+from arrays.sensor_array import SensorArray, standard_unit
 from doa_sbl.files.array_files import load_array
 from doa_sbl.files.array_files.columns import with_units
 from doa_sbl.model.errors import InputError, OpenQuestionError
@@ -62,7 +62,7 @@ def _adjusted(
 def _named(name: str | SensorArray, settings: Settings) -> SensorArray:
     if isinstance(name, SensorArray):  # from Python
         return name
-    array = _built_in(name.strip().lower(), settings.unit, settings.speed)
+    array = _built_in(name.strip().lower(), standard_unit(settings.unit), settings.speed)
     if array is not None:
         return array
     path = Path(name)

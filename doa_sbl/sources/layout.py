@@ -1,5 +1,6 @@
 """Finds which of a file's arrays holds the samples, and what its axes mean."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,13 @@ from doa_sbl.files.captures.stored import Stored
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.notes import NoteKind
 from doa_sbl.model.settings import Settings
+from doa_sbl.sources.picking import check_picked, mismatch
 from doa_sbl.sources.series import Series
 
 _WORDS = {"f": "frames", "m": "elements", "l": "snapshots", "q": "I and Q", "1": "1"}
 _IQ_ORDERS = ("pairs", "halves")
 _PAIRED = NoteKind("Read {width} real columns as I Q I Q, which fits the data better than `iq=halves`.")
+_LONG_SERIES = 65  # an axis this long, and far longer than another, holds snapshots
 _GLANCE = 256  # snapshots that are read to settle a question
 
 
@@ -30,7 +33,7 @@ def choose_segments(contents: Contents, settings: Settings, size: int | None, no
         return [variables[name]]
     if len(variables) == 1:
         return list(variables.values())
-    fitting = [name for name, item in variables.items() if size is None or _fits(item.samples, size)]
+    fitting = [name for name, item in variables.items() if size is None or _fits(item.samples, size, settings)]
     fitting = [name for name in fitting if variables[name].samples.dtype.kind == "c"] or fitting
     if not fitting:
         axis = f" with an axis of {size} elements" if size and variables else ""
@@ -47,14 +50,15 @@ def find_series(segment: Segment, settings: Settings, size: int, notes: list[str
     stored = segment.samples
     if 0 in stored.shape:
         raise CaptureError(f"The capture has shape {stored.shape}, so it holds no samples. Record it again.")
+    if settings.channels:
+        return _picked(segment, settings, notes)
     is_doubled = stored.dtype.kind != "c" and 2 * size in stored.shape and (settings.iq or size not in stored.shape)
     iq = (settings.iq or "pairs") if is_doubled else None
     width = 2 * size if iq else size
     if given := segment.facts.axes or settings.axes:
         series = Series(stored, _spread(given, stored), iq)
         if any(length != width for length, axis in zip(stored.shape, series.axes, strict=True) if axis == "m"):
-            advice = "Check --array." if segment.facts.axes else "Check --axes and --array."
-            raise CaptureError(f"The array has {size} elements, but the capture has {series.extent('m')}. {advice}")
+            raise mismatch(size, series.extent("m"), "--array" if segment.facts.axes else "--axes and --array")
     else:
         series = Series(stored, _guess(stored, width, may_be_iq=not iq, is_matlab=segment.facts.is_matlab), iq)
         if series.is_covariance:
@@ -83,11 +87,45 @@ def check_axes(axes: str | None) -> None:
         )
 
 
+def _picked(segment: Segment, settings: Settings, notes: list[str]) -> Series:
+    """The channels that the settings pick, of a capture that may have more."""
+    stored, given = segment.samples, segment.facts.axes or settings.axes
+    if given:
+        length = stored.shape[_spread(given, stored).index("m")]
+    else:
+        length = _channel_axis_length(stored, settings, segment.facts.is_matlab)
+    is_doubled = settings.iq and stored.dtype.kind != "c"
+    series = find_series(segment, replace(settings, channels=()), length // 2 if is_doubled else length, notes)
+    check_picked(settings.channels, length // 2 if series.iq else length)
+    return replace(series, channels=tuple(settings.channels))
+
+
+def _channel_axis_length(stored: Stored, settings: Settings, is_matlab: bool) -> int:
+    """The array's size no longer shows which axis holds the channels, so the shape must."""
+    shape, doubling = stored.shape, 2 if settings.iq and stored.dtype.kind != "c" else 1
+    if settings.channel_count:
+        return settings.channel_count * doubling
+    shape = shape[:-1] if len(shape) > 2 and shape[-1] == 2 and stored.dtype.kind != "c" else shape  # I and Q
+    lengths = sorted({length for length in shape if length > doubling * max(settings.channels)}) or [max(shape)]
+    if len(shape) == 3 and shape[1] in lengths and shape[1] < _LONG_SERIES and shape[1] <= shape[2] and not is_matlab:
+        return shape[1]  # the project's own order
+    if len(lengths) > 1 and lengths[1] < max(4 * lengths[0], _LONG_SERIES):
+        raise OpenQuestionError(
+            f"Shape {shape} does not show which axis holds the channels. Give --axes: m for them, l for snapshots "
+            "and f for frames.",
+            "axes",
+            ["ml", "lm"] if len(shape) == 2 else [],
+        )
+    return lengths[0]
+
+
 def _letters(axes: str) -> str:
     return axes.lower().replace(",", "").replace(" ", "")
 
 
-def _fits(stored: Stored, size: int) -> bool:
+def _fits(stored: Stored, size: int, settings: Settings) -> bool:
+    if settings.channels:
+        return max(stored.shape) > max(settings.channels)
     return size in stored.shape or (stored.dtype.kind != "c" and 2 * size in stored.shape)
 
 
@@ -108,7 +146,8 @@ def _guess(stored: Stored, size: int, *, may_be_iq: bool, is_matlab: bool) -> st
     shape = stored.shape
     if size not in shape:
         raise CaptureError(
-            f"The array has {size} elements, but no axis of the capture's shape {shape} has that length. Check --array."
+            f"The array has {size} elements, but no axis of the capture's shape {shape} has that length. "
+            "Check --array, or pick the array's channels with --channels."
         )
     pairs = "q" if may_be_iq and stored.dtype.kind != "c" and shape[-1] == 2 and size in shape[:-1] else ""
     shape = shape[:-1] if pairs else shape

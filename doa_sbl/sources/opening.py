@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import Settings
 from doa_sbl.sources.source import Source
 
@@ -14,6 +15,8 @@ def open_source(capture: str | Path, settings: Settings) -> Source:
 
         return open_stream(name, settings)
     if settings.radar_config:
+        if settings.channels:
+            raise InputError("A radar's .cfg gives its channels. Drop --channels; --leave-out ignores some.")
         from doa_sbl.sources.radar import open_radar
 
         return open_radar(name, settings)

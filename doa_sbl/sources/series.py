@@ -16,6 +16,7 @@ class Series:
     stored: Stored
     axes: str  # as in `Settings`, with "1" for an axis of length 1, and "b" for runs of samples that are not frames
     iq: str | None = None  # how the element axis holds I and Q, if it does
+    channels: tuple[int, ...] = ()  # those that are read, in this order; all by default
 
     def extent(self, letter: str) -> int:
         return self.stored.shape[self.axes.index(letter)] if letter in self.axes else 1
@@ -31,7 +32,9 @@ class Series:
     @property
     def frame_length(self) -> int | None:
         """Samples in each of the file's own frames, if it has any."""
-        return self.extent("m") if self.is_covariance else self.extent("l") if "f" in self.axes else None
+        if self.is_covariance:
+            return len(self.channels) or self.extent("m")
+        return self.extent("l") if "f" in self.axes else None
 
     @property
     def count(self) -> int:
@@ -42,7 +45,7 @@ class Series:
         axes = "l".join(self.axes.rsplit("m", 1)) if self.is_covariance else self.axes
         axes = axes.replace("b", "f")
         frames = self.extent("f") * self.extent("b")
-        if frames > 1 or "l" in axes:
+        if frames > 1 or ("l" in axes and not self.is_covariance):
             letter, unit = ("f", self.count // frames) if frames > 1 else ("l", 1)
             values = self.stored.read(axes.index(letter), start // unit, -(-stop // unit))
             start, stop = start % unit, stop - start + start % unit
@@ -54,6 +57,10 @@ class Series:
         elif self.iq:
             pair = (values[::2], values[1::2]) if self.iq == "pairs" else np.split(values, 2)
             values = to_complex(*map(_centred, pair))
+        if self.channels:
+            values = values[list(self.channels)]
+        if self.channels and self.is_covariance:
+            values = values.take(self.channels, axis=2 if "f" in axes else 1)
         return values.reshape(len(values), -1)[:, start:stop].astype(values.dtype.newbyteorder("="), copy=False)
 
 

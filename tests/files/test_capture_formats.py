@@ -153,7 +153,8 @@ def test_public_mat_samples(shared):
         assert found[:, 0].tolist() == [1, -1, 1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j, 1j]
     path = folder / "matjl_v7.3_array.mat"
     assert list(read_capture(path, Settings()).variables) == ["a1x2", "a2x1", "a2x2", "a2x2x2"]
-    assert samples(path, "ula:2", variable="a2x2x2", axes="mlf").tolist() == [[1, 3, 1, 2], [4, 2, 3, 4]]
+    found = samples(path, "ula:2", variable="a2x2x2", axes="mlf", sample_rate=2)
+    assert found.tolist() == [[1, 3, 1, 2], [4, 2, 3, 4]]
 
 
 def test_public_wav_samples(shared):

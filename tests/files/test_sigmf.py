@@ -11,6 +11,7 @@ from capture_files import azimuths, half_wave_geometry, noise, read, samples, sc
 
 from arrays.calibration import Calibration
 from arrays.layouts import uca, ula
+from doa_sbl.files.array_files import save_array
 from doa_sbl.files.captures import capture_files, capture_writer, save_capture
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.frames import Block
@@ -179,3 +180,51 @@ def test_a_recording_survives_an_error_and_an_empty_one_leaves_nothing(tmp_path,
         writer.write(DATA[None])
         writer.write(Block(noise(1, 5, 3), ula(5)))
     np.testing.assert_array_equal(samples(tmp_path / name), DATA)
+
+
+def test_the_global_index_shows_lost_samples(tmp_path):
+    captures = [
+        {"core:sample_start": 0, "core:global_index": 5000, "core:datetime": "2024-01-01T00:00:00Z"},
+        {"core:sample_start": 100, "core:global_index": 5350, "core:datetime": "2024-01-01T00:00:00Z"},
+        {"core:sample_start": 150, "core:global_index": 0},
+    ]
+    blocks, _ = read(write_sigmf(tmp_path / "a", DATA.T, captures=captures, core__sample_rate=1000), dc="keep")
+    assert [block.time_s[0] for block in blocks] == pytest.approx([0, 0.35, 0.4])
+    np.testing.assert_array_equal(np.hstack([block.data[0] for block in blocks]), DATA)
+
+
+def test_the_global_index_aligns_a_collections_channels(tmp_path):
+    for channel, (first, lost) in enumerate([(0, 0), (7, 0), (3, 10), (0, 0)]):
+        captures = [
+            {"core:sample_start": 0, "core:global_index": first},
+            {"core:sample_start": 100 - first, "core:global_index": 100 + lost},
+        ]
+        kept = np.r_[first:100, 100 + lost : 200]
+        write_sigmf(tmp_path / f"ch{channel}", DATA[channel, kept, None], captures=captures)
+    streams = [{"name": f"ch{channel}"} for channel in range(4)]
+    (tmp_path / "a.sigmf-collection").write_text(json.dumps({"collection": {"core:streams": streams}}))
+    np.testing.assert_array_equal(samples(tmp_path / "a.sigmf-collection"), DATA[:, np.r_[7:100, 110:200]])
+
+
+@pytest.mark.parametrize("array", [None, "ula:4"])
+def test_an_array_that_is_upside_down(tmp_path, array):
+    path = write_sigmf(tmp_path / "a", DATA.T, captures=[PLACED | {"spatial:aperture_rotation": 180}])
+    assert azimuths(path, array) == pytest.approx([-35, 20], abs=0.3)
+
+
+def test_a_roll_is_right_handed_and_a_saved_array_is_not_rolled_twice(tmp_path):
+    path = write_sigmf(tmp_path / "a", DATA.T, captures=[PLACED | {"spatial:aperture_rotation": 90}])
+    save_array(read(path)[0][0].array, tmp_path / "a.json")
+    for array in ("ula:4", str(tmp_path / "a.json")):
+        assert read(path, array)[0][0].array.positions[1].tolist() == [0, 0, 0.5]
+
+
+@pytest.mark.parametrize(("name", "is_optional"), [("spatial", False), ("scrambled", True), ("scrambled", False)])
+def test_a_required_extension_must_be_known(tmp_path, name, is_optional):
+    declared = [{"name": name, "version": "1.0.0", "optional": is_optional}]
+    path = write_sigmf(tmp_path / "a", DATA.T, core__extensions=declared)
+    if name == "spatial" or is_optional:
+        np.testing.assert_array_equal(samples(path), DATA)
+    else:
+        with pytest.raises(CaptureError, match="requires the SigMF extension 'scrambled'"):
+            read(path)

@@ -254,3 +254,16 @@ def test_a_receiver_that_does_not_answer_is_named_and_does_not_hold_the_window(o
         assert window.status.theme.alarm in window.status.activity.styleSheet()
         window.close()
     assert not [thread for thread in threading.enumerate() if thread.name == "doa-sbl stream"]
+
+
+def test_channels_and_a_frequency_are_typed_as_on_the_command_line(open_window, tmp_path):
+    np.save(tmp_path / "a.npy", np.r_[np.zeros((2, 100)), line_frames([25], elements=4, snapshots=100)[0]])
+    window = open_window()
+    drop(window, tmp_path / "a.npy")
+    asked = dialog(window)
+    for name, text in {"array": "ula:4:15", "unit": "CM"}.items():
+        asked.form.editors[name].setCurrentText(text)
+    for name, text in {"channels": "5-2", "frequency": "1 GHz"}.items():
+        asked.form.editors[name].setText(text)
+    asked.ok.click()
+    shows(window, [-25])

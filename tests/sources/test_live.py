@@ -98,6 +98,12 @@ def test_kraken_frames_arrive_whole_from_split_and_late_messages():
     assert (live.lost, live.frame_seconds) == (0, 0.012)
 
 
+def test_a_streams_channels_are_picked():
+    frames = [kraken_frame(index) for index in range(4)]
+    with heimdall_server(frames) as (url, _), stream(url, array="ula:3", channels=(4, 0, 2)) as live:
+        assert next(live.blocks()).data[0, :, 0].imag.tolist() == [4, 0, 2]
+
+
 def test_kraken_frames_that_are_unusable_are_skipped_and_missing_ones_counted():
     frames = [kraken_frame(0), kraken_frame(1, 0, kind=1), kraken_frame(2, 40, kind=3), kraken_frame(3, synced=(1, 0))]
     frames += [kraken_frame(4, synced=(0, 1)), kraken_frame(5, clipped=4), kraken_frame(9)]

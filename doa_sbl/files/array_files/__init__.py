@@ -1,11 +1,16 @@
 """Array files: positions, measured responses and calibrations. Each kind's reader is imported when it is needed."""
 
+import re
 from pathlib import Path
 
 from arrays.sensor_array import SensorArray
 from doa_sbl.files.array_files.columns import MAX_BYTES, with_units
 from doa_sbl.files.atomic import replacing
+from doa_sbl.files.captures import CAPTURE_SUFFIXES
 from doa_sbl.model.errors import InputError
+
+_CONFIGURATIONS = (".cfg", ".conf", ".ini", ".toml", ".yaml", ".yml")
+_PLAIN_TABLE = "a .csv file with the header x_m,y_m,z_m and one row an element"
 
 
 def load_array(
@@ -63,5 +68,19 @@ def _read(path: Path, frequency: float | None) -> SensorArray:
     from doa_sbl.files.array_files import positions, responses
     from doa_sbl.files.table import read_table
 
+    _refuse_other_kinds(path)
     table = read_table(path, MAX_BYTES)
     return responses.from_table(table, frequency) if responses.has_angles(table) else positions.from_table(table)
+
+
+def _refuse_other_kinds(path: Path) -> None:
+    """Files that users take for an array's, and whose numbers could pass for positions."""
+    with path.open("rb") as file:
+        head = file.read(1 << 16)
+    if re.search(rb"^\s*(channelCfg|profileCfg|chirpComnCfg)\b", head, re.MULTILINE):
+        raise InputError("It is a TI radar's .cfg. Give it as --radar-config, and the board as --array.")
+    if path.suffix.lower() in _CONFIGURATIONS and re.search(rb"^\s*[\w-]+\s*[=:]", head, re.MULTILINE):
+        raise InputError(f"It is another program's configuration. Copy the positions from it into {_PLAIN_TABLE}.")
+    is_samples = path.suffix.lower() not in (".csv", ".tsv", ".txt") and (b"\0" in head or b"core:" in head)
+    if path.suffix.lower() in CAPTURE_SUFFIXES and is_samples:
+        raise InputError(f"It is a capture, not an array. Give a layout such as ula:8, or {_PLAIN_TABLE}.")

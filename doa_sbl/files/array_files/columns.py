@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.calibration import check_frequency
-from arrays.sensor_array import SensorArray
+from arrays.sensor_array import SensorArray, standard_unit
 from doa_sbl.model.errors import InputError
 
 MAX_BYTES = 64 << 20
@@ -82,6 +82,7 @@ def nearest_frequency(measured: NDArray[np.float64], wanted: float | None) -> fl
 
 def with_units(array: SensorArray, unit: str | None, speed: float | None) -> SensorArray:
     """The array of a file, with what the user adds to it."""
+    unit = standard_unit(unit)
     if array.patterns is not None and (unit or speed):
         raise InputError("Measured responses need no unit or speed. Leave them out.")
     if unit and array.unit not in (None, unit):

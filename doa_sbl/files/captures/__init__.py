@@ -33,6 +33,10 @@ _ENDINGS = {
 _MODULES = {ending: module for module, endings in _ENDINGS.items() for ending in endings.split()}
 # The endings by which to find captures in a folder. A SigMF data file is found through its metadata.
 CAPTURE_SUFFIXES = tuple(ending for ending in _MODULES if ending != ".sigmf-data")
+_NO_CAPTURES = {
+    ".cfg": "It is a configuration, not a capture. Give a radar's .bin file, and this one as --radar-config.",
+    ".json": "It is JSON, not a capture. Give an array file as --array, and saved settings as --settings.",
+}
 CHANNEL_MARK = "{ch}"  # stands for the channel's number in the names of raw files with one channel each
 
 
@@ -41,18 +45,23 @@ def read_capture(name: str | Path, settings: Settings, size: int | None = None) 
     path = Path(name)
     with reading():
         if CHANNEL_MARK in path.name:
-            return _module("raw").read_channels(path, capture_files(path), settings)
+            paths = _channel_files(path)
+            if any(map(_sink_files, paths)):
+                return _module("file_meta").read_channels(paths)
+            return _module("raw").read_channels(path, paths, settings)
         if path.is_dir():
             raise CaptureError("It is a folder. Name a file, or give the folder to doa-sbl batch.")
         if not path.is_file():
             raise CaptureError("There is no such file. Check its name.")
         if not path.stat().st_size:
             raise CaptureError("The file is empty. Copy or record it again.")
-        module = _module_name(path) or ("raw" if settings.sample_type or not path.suffix else None)
+        module = "file_meta" if _sink_files(path) else _module_name(path)
+        module = module or ("raw" if settings.sample_type or not path.suffix else None)
         if module is None:
             raise CaptureError(
-                f"No format ends in {path.suffix}. Use one of {' '.join(CAPTURE_SUFFIXES)}, "
-                "or give --sample-type for bare samples."
+                _NO_CAPTURES.get(path.suffix.lower())
+                or f"No format ends in {path.suffix}. Use one of {' '.join(CAPTURE_SUFFIXES)}. For bare samples, "
+                "give --sample-type: ri16 for 16-bit sound, ci16 for 16-bit I and Q, and so on."
             )
         return _module(module).read(path, settings, size)
 
@@ -62,12 +71,8 @@ def capture_files(name: str | Path) -> list[Path]:
     path = Path(name)
     with reading():
         if CHANNEL_MARK in path.name:
-            pattern = re.compile(r"(\d+)".join(map(re.escape, path.name.split(CHANNEL_MARK, 1))))
-            matches = [
-                (int(match[1]), file) for file in path.parent.iterdir() if (match := pattern.fullmatch(file.name))
-            ]
-            return [file for _, file in sorted(matches)]
-        return _module("sigmf").files(path) if _module_name(path) == "sigmf" else [path]
+            return [file for channel in _channel_files(path) for file in _sink_files(channel) or [channel]]
+        return _module("sigmf").files(path) if _module_name(path) == "sigmf" else _sink_files(path) or [path]
 
 
 def save_capture(path: str | Path, data: ArrayLike, array: SensorArray, sample_rate: float | None = None) -> None:
@@ -106,6 +111,17 @@ def capture_writer(
         raise InputError(f"Cannot record to {path}. End the name with .sigmf-meta, .sigmf or .npy.")
     module = _module("sigmf_writer" if name == "sigmf" else name)
     return module.Writer(Path(path), array, sample_rate, settings or Settings())
+
+
+def _channel_files(path: Path) -> list[Path]:
+    pattern = re.compile(r"(\d+)".join(map(re.escape, path.name.split(CHANNEL_MARK, 1))))
+    matches = [(int(match[1]), file) for file in path.parent.iterdir() if (match := pattern.fullmatch(file.name))]
+    return [file for _, file in sorted(matches)]
+
+
+def _sink_files(path: Path) -> list[Path]:
+    """GNU Radio's File Meta Sink has no ending of its own, so its headers are looked for."""
+    return _module("file_meta").files(path) if _module_name(path) in ("raw", None) and path.name else []
 
 
 def _module_name(path: Path) -> str | None:

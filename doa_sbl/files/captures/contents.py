@@ -7,9 +7,10 @@ from typing import Any
 
 from arrays.sensor_array import SensorArray
 from doa_sbl.files.captures.stored import Stored
-from doa_sbl.model.errors import CaptureError, InputError
+from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.frames import Kind
 from doa_sbl.model.notes import CLIPPING
+from doa_sbl.model.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Facts:
     sample_rate: float | None = None  # Hz
     carrier: float | None = None  # Hz
     array: SensorArray | None = None
+    roll: float | None = None  # of the array about its +x axis, in degrees
     kind: Kind | None = None
     frame_length: int | None = None  # of a series that was recorded in frames
     frame_seconds: float | None = None  # from one such frame to the next
@@ -29,6 +31,7 @@ class Facts:
     full_scale: float | None = None  # of integer samples, once scaled
     is_matlab: bool = False
     is_conjugated: bool = False  # before it was recorded
+    picked: tuple[int, ...] = ()  # the source's channels that were recorded, if they were chosen
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,16 @@ def reading() -> Iterator[None]:
         raise CaptureError(
             f"The file is cut off, damaged, or not what its ending says ({cause}). Copy or save it again."
         ) from error
+
+
+def bare_channel_count(settings: Settings, size: int) -> int:
+    """The channels of samples that have no header, for an array of `size` elements."""
+    is_reordering = sorted(settings.channels) == list(range(size)) != list(settings.channels)
+    if settings.channels and not (settings.channel_count or is_reordering):
+        raise OpenQuestionError(
+            "Bare samples do not say how many channels there are to pick from. Give --channel-count.", "channel_count"
+        )
+    return settings.channel_count or size
 
 
 def clipping_note(channel: int) -> str:

@@ -43,6 +43,7 @@ def facts_of(description: dict[str, Any]) -> Facts:
         kind=description["kind"],
         start_s=None if start is None else float(start),
         is_conjugated=bool(description.get("conjugated")),
+        picked=tuple(description.get("picked", ())),
         **given,
     )
 

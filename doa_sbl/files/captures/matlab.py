@@ -8,6 +8,7 @@ from doa_sbl.files.captures import frame_metadata, mat5, named
 from doa_sbl.files.captures.contents import Contents
 from doa_sbl.files.captures.region import latest, whole_file
 from doa_sbl.files.captures.stored import Sliced, Stored
+from doa_sbl.files.table import OCTAVE_TEXT
 from doa_sbl.model.errors import CaptureError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
@@ -24,8 +25,10 @@ def read(path: Path, settings: Settings, size: int | None) -> Contents:
         return hdf5.read_file(path, is_matlab=True)
     if head[124:] in _BYTE_ORDERS:
         return named.contents_of("MATLAB v5 to v7", *_version_5(path, _BYTE_ORDERS[head[124:]]))
+    if head.startswith((b"# Created by Octave", b"# name:")):
+        raise CaptureError(OCTAVE_TEXT)
     if b"\0" not in head[:4] or path.stat().st_size > MAX_V4_BYTES:
-        raise CaptureError("The file is cut off, or is no MAT file; Octave saves text by default. Save it with -v7.")
+        raise CaptureError("The file is cut off, or is no MAT file. Save it with -v7, and not with -ascii.")
     from scipy.io import loadmat
 
     with path.open("rb") as file:

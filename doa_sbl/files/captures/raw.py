@@ -7,7 +7,7 @@ import numpy as np
 
 from doa_sbl.files.atomic import replacing
 from doa_sbl.files.captures import text
-from doa_sbl.files.captures.contents import Contents, Facts, Segment
+from doa_sbl.files.captures.contents import Contents, Facts, Segment, bare_channel_count
 from doa_sbl.files.captures.region import Region, whole_file
 from doa_sbl.files.captures.sample_types import OTHER_NAMES, SampleType
 from doa_sbl.files.captures.stored import side_by_side
@@ -17,17 +17,24 @@ from doa_sbl.model.notes import NoteKind
 from doa_sbl.model.settings import Settings
 
 _FORMAT = "raw samples"
+_KRAKEN_APP = re.compile(r"IQ_[\d.]+MHz.*\.iq$", re.IGNORECASE)
+_ONE_ANTENNA = (
+    "The KrakenSDR app's .iq recordings hold one antenna only, from which no direction can be found. "
+    "Record all channels from kraken://HOST:5000, or as .iqf with Heimdall's iq_recorder.py."
+)
 _GLANCE_BYTES = 1 << 14
 _TEXT = re.compile(rb"(\xef\xbb\xbf)?[\t\n\r -~]*[\d.,;]{3}[\t\n\r -~]*")
 
 
 def read(path: Path, settings: Settings, size: int | None) -> Contents:
     region = whole_file(path)
+    if _KRAKEN_APP.search(path.name):
+        raise CaptureError(_ONE_ANTENNA)
     if not (settings.sample_type or _type_of_ending(path)) and _TEXT.fullmatch(region.head(256)):
         return text.read(path, settings, size)
     notes: list[str] = []
     kind = _sample_type(path, region, settings, notes)
-    channels, run = size or 1, settings.interleave
+    channels, run = bare_channel_count(settings, size or 1), settings.interleave
     count, spare = divmod(region.size, kind.size * channels * run)
     if not count:
         raise CaptureError(
@@ -37,7 +44,7 @@ def read(path: Path, settings: Settings, size: int | None) -> Contents:
     samples = kind.stored(region, (count, channels) if run == 1 else (count, channels, run))
     if size:
         notes.append(
-            f"Read as {size} interleaved channels. For a file to a channel, name them as rx{{ch}}{path.suffix}."
+            f"Read as {channels} interleaved channels. For a file to a channel, name them as rx{{ch}}{path.suffix}."
         )
     facts = Facts("lm" if run == 1 else "bml", is_receiver=True, full_scale=kind.full_scale)
     details = [] if size else [("Channels", "a raw file does not say; give --array")]
@@ -86,10 +93,18 @@ def _sample_type(path: Path, region: Region, settings: Settings, notes: list[str
     exponents = exponents[exponents > 0] >> 24
     if np.count_nonzero((exponents < 127 - 70) | (exponents > 127 + 40)) > 0.05 * len(exponents):
         raise OpenQuestionError(
-            "The file does not hold 32-bit floats. Give --sample-type: ci16 for 16-bit I and Q, or ci8, cu8 or cf64. "
-            "A TI radar capture needs --radar-config.",
+            "The file has no header, and does not hold 32-bit floats. Give --sample-type: ri16 for real 16-bit "
+            "samples such as sound, with --sample-rate; ci16 for 16-bit I and Q; or ri32, ci8, cu8 or cf64. "
+            + (_ONE_ANTENNA if path.suffix.lower() == ".iq" else "A TI radar capture needs --radar-config."),
             "sample_type",
-            ["ci16", "ci8", "cu8", "cf64", "cf32"],
+            ["ci16", "ri16", "ri32", "ci8", "cu8", "cf64", "rf64", "cf32"],
+        )
+    if settings.speed and not settings.frequency:  # sound, which is seldom I and Q
+        raise OpenQuestionError(
+            "The file has no header, and holds 32-bit floats. Give --sample-type: rf32 for real samples such as "
+            "sound, with --sample-rate; or cf32 for I and Q.",
+            "sample_type",
+            ["rf32", "cf32"],
         )
     notes.append(NoteKind("Read as 32-bit floats, I then Q. For another type, give `sample_type`.")())
     return SampleType.named("cf32")

@@ -26,20 +26,24 @@ __all__ = ["files", "read"]
 
 FRAMES = f"{frame_metadata.NAME}:frames"  # a capture's field that holds this program's description
 MAX_SEGMENTS = 200_000  # over all recordings
-_LASTING = ("core:frequency", sigmf_spatial.GEOMETRY)  # hold until a later capture gives them anew
+_LASTING = ("core:frequency", sigmf_spatial.GEOMETRY, sigmf_spatial.ROLL)  # until a capture gives them anew
+_GLOBAL = "core:global_index"
 
 
 @dataclass(frozen=True)
 class _Track:
-    """A recording, with its captures placed in its data."""
+    """A recording, with its captures placed in its data and in the stream that it was taken from."""
 
     kind: SampleType
     channels: int
-    starts: list[int]  # in samples
+    starts: list[int]  # in samples of the stream
+    stops: list[int]  # short of the next start where samples were lost
     captures: list[dict[str, Any]]
     regions: list[Region]  # from each capture's first sample to the end
-    count: int
     spare_bytes: int
+
+    def holds(self, sample: int) -> bool:
+        return sample >= self.starts[0] and sample < self.stops[bisect.bisect_right(self.starts, sample) - 1]
 
     def capture_at(self, sample: int) -> dict[str, Any]:
         return self.captures[bisect.bisect_right(self.starts, sample) - 1]
@@ -61,26 +65,30 @@ def read(path: Path, settings: Settings, size: int | None) -> Contents:
     recordings, collection = load(path, settings.variable, notes)
     if all("spatial:channel_index" in recording.fields for recording in recordings):
         recordings.sort(key=lambda recording: recording.fields["spatial:channel_index"])
-    tracks = [_place(recording) for recording in recordings]
+    tracks = [_place(recording, may_restart=len(recordings) == 1) for recording in recordings]
     fields, channels = recordings[0].fields, sum(track.channels for track in tracks)
     if channels == 1 and (size or "spatial:num_elements" in fields):
         name = f"{fields.get('core:collection', '')}{COLLECTION}"
         raise CaptureError(f"The recording has one channel. Give the {name} file that lists all of the array's.")
     if (elements := fields.get("spatial:num_elements", channels)) != channels:
         notes.append(f"The capture holds {channels} of the array's {elements} channels.")
-    count = min(track.count for track in tracks)
-    if count < max(track.count for track in tracks):
-        notes.append(f"The recordings differ in length, so all were cut to the shortest: {count} samples.")
-    edges = sorted({count, *(start for track in tracks for start in track.starts if start < count)})
+    edges = sorted({edge for track in tracks for edge in track.starts + track.stops})
     if len(edges) * len(tracks) > MAX_SEGMENTS:
         raise CaptureError(f"The recordings have over {MAX_SEGMENTS} capture segments. Split them.")
+    held = {span: [track.holds(span[0]) for track in tracks] for span in itertools.pairwise(edges)}
+    shared = [span for span, each in held.items() if all(each)]
+    if sum(map(any, held.values())) > len(shared):
+        count = sum(stop - start for start, stop in shared)
+        notes.append(f"The recordings differ in length or in {_GLOBAL}, so were cut to the {count} samples they share.")
+    if held and not shared:
+        raise CaptureError(f"The recordings share no samples, by their lengths and {_GLOBAL}. Check the metadata.")
     segments, array = [], None
-    for start, stop in itertools.pairwise(edges):
+    for start, stop in shared:
         captures = [track.capture_at(start) for track in tracks]
         if any(capture.get("spatial:calibration") for capture in captures):
             notes.append("Skipped the segments that hold a calibration signal.")
             continue
-        facts = _facts(recordings, captures, tracks[0], start)
+        facts = _facts(recordings, captures, tracks[0], start, shared[0][0])
         if FRAMES not in captures[0] and not settings.array:
             facts = replace(facts, array=sigmf_spatial.array_of(recordings, captures, collection))
         array = facts.array or (array if FRAMES in captures[0] else None)
@@ -95,7 +103,7 @@ def read(path: Path, settings: Settings, size: int | None) -> Contents:
     return Contents("SigMF", segments, {}, notes, details, snapshot_bytes, spare_bytes)
 
 
-def _place(recording: Recording) -> _Track:
+def _place(recording: Recording, *, may_restart: bool) -> _Track:
     fields = recording.fields
     if "core:datatype" not in fields:
         raise CaptureError(f"{recording.name} has no core:datatype. Add it, as cf32_le for example.")
@@ -106,25 +114,49 @@ def _place(recording: Recording) -> _Track:
     starts = [start - zero for start in starts]
     data = recording.data.part(0, max(recording.data.size - _whole(fields, "core:trailing_bytes"), 0))
     if starts[0]:  # samples before the first capture
-        starts, given = [0, *starts], [{key: given[0][key] for key in _LASTING if key in given[0]}, *given]
+        early = {key: given[0][key] for key in _LASTING if key in given[0]}
+        starts, given = [0, *starts], [early | {_GLOBAL: max(_whole(given[0], _GLOBAL) - starts[0], 0)}, *given]
     headers = list(itertools.accumulate(_whole(capture, "core:header_bytes") for capture in given))
     regions = [data.part(skip + start * kind.size * channels) for skip, start in zip(headers, starts, strict=True)]
     last = max((index for index, region in enumerate(regions) if region.size), default=0)
     count, spare = divmod(regions[last].size, kind.size * channels)
     captures = itertools.accumulate(given, lambda old, new: {key: old[key] for key in _LASTING if key in old} | new)
-    return _Track(kind, channels, starts, list(captures), regions, starts[last] + count, spare)
+    lengths = [stop - start for start, stop in itertools.pairwise([*starts[: last + 1], starts[last] + count])]
+    places = _in_stream(given[: last + 1], lengths, may_restart)
+    stops = [place + length for place, length in zip(places, lengths, strict=True)]
+    return _Track(kind, channels, places, stops, list(captures)[: last + 1], regions, spare)
 
 
-def _facts(recordings: list[Recording], captures: list[dict[str, Any]], track: _Track, start: int) -> Facts:
+def _in_stream(captures: list[dict[str, Any]], lengths: list[int], may_restart: bool) -> list[int]:
+    """Each capture's first sample in the stream. One that does not say follows the capture before it."""
+    places, end, shift = [], 0, 0
+    for capture, length in zip(captures, lengths, strict=True):
+        place = _whole(capture, _GLOBAL) + shift if _GLOBAL in capture else end
+        if place < end and not may_restart:
+            raise CaptureError(f"{_GLOBAL} runs backward, so the channels cannot be aligned. Correct the metadata.")
+        shift += max(end - place, 0)
+        places.append(max(place, end))
+        end = places[-1] + length
+    return places
+
+
+def _facts(recordings: list[Recording], captures: list[dict[str, Any]], track: _Track, start: int, first: int) -> Facts:
     rate = _agreed([recording.fields for recording in recordings], "core:sample_rate")
     carrier = _agreed([capture for capture in captures if capture.get("core:frequency") != 0], "core:frequency")
     if FRAMES in captures[0]:
         facts = frame_metadata.facts_of(captures[0][FRAMES])
         return replace(facts, sample_rate=facts.sample_rate or rate, carrier=carrier)
-    start_s = start / rate if rate else None
-    if rate and start and captures[0] is not track.capture_at(start - 1):
+    start_s = (start - first) / rate if rate else None
+    before = track.capture_at(start - 1)
+    if rate and start > first and captures[0] is not before and not _is_counted(captures[0], before):
         start_s = _seconds_between(track.captures[0], captures[0]) or start_s
-    return Facts("lm", rate, carrier, start_s=start_s, is_receiver=True, full_scale=track.kind.full_scale)
+    roll, full_scale = sigmf_spatial.roll_of(captures), track.kind.full_scale
+    return Facts("lm", rate, carrier, roll=roll, start_s=start_s, is_receiver=True, full_scale=full_scale)
+
+
+def _is_counted(capture: dict[str, Any], before: dict[str, Any]) -> bool:
+    """Whether the stream's own count gives a capture's time, which is finer than a clock's."""
+    return _whole(capture, _GLOBAL) > _whole(before, _GLOBAL)
 
 
 def _seconds_between(first: dict[str, Any], later: dict[str, Any]) -> float | None:

@@ -13,12 +13,14 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from doa_sbl.files.captures import frame_metadata
 from doa_sbl.files.captures.region import Region, Unpacked, latest, pieces_of, whole_file, zip_member
 from doa_sbl.model.errors import CaptureError, OpenQuestionError
 
 META, DATA, COLLECTION = ".sigmf-meta", ".sigmf-data", ".sigmf-collection"
 MAX_METADATA_BYTES = 64 << 20
 _MAX_MEMBERS = 20_000
+_EXTENSIONS = ("spatial", frame_metadata.NAME)
 Finder = Callable[[str], Region]  # from a name, relative to the file that names it
 
 
@@ -110,7 +112,21 @@ def _parse(region: Region, name: str, key: str) -> dict[str, Any]:
         raise CaptureError(f"{name} is not valid JSON: {error}. Correct it.") from None
     if not isinstance(metadata, dict) or not isinstance(metadata.get(key), dict):
         raise CaptureError(f'{name} has no "{key}" object, so it is not SigMF. Correct it.')
+    _check_extensions(metadata[key].get("core:extensions") or [], name)
     return metadata
+
+
+def _check_extensions(declared: Any, name: str) -> None:
+    """An extension that is not optional changes what the samples mean."""
+    if isinstance(declared, dict):  # before SigMF 1.0: each name with its version, or the word optional
+        declared = [{"name": key, "optional": value == "optional"} for key, value in declared.items()]
+    for extension in declared:
+        is_required = isinstance(extension, dict) and extension.get("optional") in (False, "false")
+        if is_required and extension.get("name") not in _EXTENSIONS:
+            raise CaptureError(
+                f"{name} requires the SigMF extension {str(extension.get('name'))[:40]!r}, which doa-sbl lacks. "
+                'If the samples can be read without it, set its "optional" to true in core:extensions.'
+            )
 
 
 def _beside(name: str) -> str:

@@ -10,6 +10,7 @@ from doa_sbl.files.captures.sigmf_files import Recording
 from doa_sbl.model.errors import CaptureError
 
 GEOMETRY = "spatial:element_geometry"
+ROLL = "spatial:aperture_rotation"
 _MOST_BEARINGS = 8
 
 
@@ -33,6 +34,14 @@ def array_of(
         entries += part
     points = [entry.get("point") if isinstance(entry, dict) else entry for entry in entries]
     return frame_metadata.array_of(json.dumps({"positions": points, "unit": "m"})) if all(points) else None
+
+
+def roll_of(captures: list[dict[str, Any]]) -> float | None:
+    """The array's right-handed turn about its boresight in degrees, if one capture of each recording gives it."""
+    stated = [capture[ROLL] for capture in captures if capture.get(ROLL) is not None]
+    if not all(isinstance(roll, int | float) and abs(roll) < 1e6 and roll == stated[0] for roll in stated):
+        raise CaptureError(f"{ROLL} must be one number of degrees for all channels. Correct the metadata.")
+    return stated[0] % 360 if stated else None
 
 
 def geometry_of(array: SensorArray) -> list[dict[str, Any]]:

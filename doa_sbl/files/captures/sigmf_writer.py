@@ -83,6 +83,8 @@ class Writer(CaptureWriter):
         if len(self._captures) + 2 > MAX_SEGMENTS:
             raise InputError("The recording has as many gaps and changes as it can hold. Start a new one.")
         description = frame_metadata.describe(block) | {"conjugated": self._settings.conjugate}
+        if self._settings.channels:
+            description["picked"] = list(map(int, self._settings.channels))
         if block.time_s is not None:
             step = float(np.diff(block.time_s).mean()) if len(block) > 1 else 0
             description |= {"start_s": float(block.time_s[0]), "frame_seconds": step if step > 0 else None}

@@ -1,5 +1,6 @@
 """Multichannel sound files, through libsndfile."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -26,19 +27,24 @@ class _Sound(Stored):
         self.dtype = np.dtype("float64" if info.subtype in ("DOUBLE", "PCM_32") else "float32")
 
     def read(self, axis: int, start: int, stop: int) -> NDArray[Any]:
-        samples, _ = soundfile.read(bytes(self._path), start=start, stop=stop, dtype=self.dtype.name, always_2d=True)
+        samples, _ = soundfile.read(_name(self._path), start=start, stop=stop, dtype=self.dtype.name, always_2d=True)
         if len(samples) != stop - start:
             raise CaptureError(ENDS_EARLY)
         return samples
 
 
 def read(path: Path, settings: Settings, size: int | None) -> Contents:
-    info = soundfile.info(bytes(path))
+    info = soundfile.info(_name(path))
     full_scale = 1 - 2.0 ** (1 - _BITS[info.subtype]) if info.subtype in _BITS else None
     segment = Segment(_Sound(path, info), Facts("lm", info.samplerate, kind="wideband", full_scale=full_scale))
     is_cut = any(line.startswith("data") and "should be" in line for line in info.extra_info.splitlines())
     notes = ["The file is shorter than its header says, so only the samples that it has were read."] if is_cut else []
     return Contents(f"{info.format} sound, {info.subtype_info}", [segment], notes=notes)
+
+
+def _name(path: Path) -> str | bytes:
+    """libsndfile takes bytes on Windows to be in the local code page. Elsewhere, only bytes can hold every name."""
+    return str(path) if sys.platform == "win32" else bytes(path)
 
 
 def save(path: Path, block: Block) -> None:

@@ -5,9 +5,10 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QTabWidget, QVBoxLayout, QWid
 
 from doa_sbl.estimation.methods import FINDERS
 from doa_sbl.gui.panels.scene_panel import ScenePanel
-from doa_sbl.gui.panels.settings_form import FIELDS, SettingsForm
+from doa_sbl.gui.panels.settings_form import SettingsForm
 from doa_sbl.gui.panels.widgets import choice_box
 from doa_sbl.model.settings import RadarSettings, Settings
+from doa_sbl.model.typed import FIELDS
 from doa_sbl.sources.simulator import Stage
 
 _MAIN = ("array", "method", "n_sources", "false_alarm", "azimuth", "elevation", "snapshots")

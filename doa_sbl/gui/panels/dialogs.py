@@ -7,13 +7,17 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
-from doa_sbl.gui.panels.settings_form import FIELDS, SettingsForm
+from doa_sbl.gui.panels.settings_form import SettingsForm
 from doa_sbl.gui.panels.widgets import form_layout, number_box, plain_label, row, tool_button, with_tip
 from doa_sbl.gui.running.calibrating import KnownSource
 from doa_sbl.model.errors import InputError, OpenQuestionError
 from doa_sbl.model.settings import Settings
+from doa_sbl.model.typed import FIELDS
 
-_READING = ("array", "unit", "frequency", "speed", "variable", "axes", "sample_rate", "snapshots", "radar_config")
+_READING = (
+    *("array", "unit", "frequency", "speed"),
+    *("channels", "variable", "axes", "sample_rate", "snapshots", "radar_config"),
+)
 
 
 class _Dialog(QDialog):

@@ -1,7 +1,5 @@
 """Editors for fields of `Settings`, made from their types and help texts."""
 
-import dataclasses
-import re
 import typing
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -13,9 +11,9 @@ from arrays.boards import BOARDS
 from doa_sbl.estimation.methods import FINDERS
 from doa_sbl.gui.panels.widgets import choice_box, form_layout, row, tool_button
 from doa_sbl.model.errors import InputError
-from doa_sbl.model.settings import Range, Settings
+from doa_sbl.model.settings import Settings
+from doa_sbl.model.typed import FIELDS, as_text, from_text, kind_of
 
-FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
 _LABELS = {
     "n_sources": "Sources",
     "azimuth": "Azimuth (°)",
@@ -34,6 +32,8 @@ _BLANKS = {
     "distance": "far",
     "heading": "none",
     "leave_out": "none, or 3,7",
+    "channels": "all, or 1,2,3,4",
+    "frequency": "auto, or 433.92M",
     "channel_offset": "0",
     "channel_bandwidth": "all",
     "array": "the source's own",
@@ -65,35 +65,6 @@ def label_of(name: str) -> str:
 def as_label(name: str, value: str = "") -> str:
     """A setting, with any value, as a note in the window names it."""
     return f"“{label_of(name)}”" + (f" set to {value}" if value else "")
-
-
-def as_text(value: Any) -> str:
-    """A setting as it is typed on the command line."""
-    if isinstance(value, tuple):
-        is_range = len(value) == 2 and isinstance(value[0], float)
-        return ":".join(dict.fromkeys(map(as_text, value))) if is_range else ",".join(map(as_text, value))
-    return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
-
-
-def from_text(name: str, text: str) -> Any:
-    """The value of a setting. An empty text gives its default."""
-    kind, text = _kind(name), text.strip()
-    if not text:
-        return FIELDS[name].default
-    try:
-        if kind == Range:
-            low, _, high = text.partition(":")
-            return float(low), float(high or low)
-        if typing.get_origin(kind) is tuple:
-            return tuple(map(typing.get_args(kind)[0], re.split(r"[,;\s]+", text.strip(",; "))))
-        return kind(text) if kind in (int, float) else text
-    except ValueError:
-        raise InputError(f"{label_of(name)} cannot be {text!r}. {FIELDS[name].metadata['help']}") from None
-
-
-def _kind(name: str) -> Any:
-    kinds = typing.get_args(FIELDS[name].type)
-    return kinds[0] if type(None) in kinds else FIELDS[name].type
 
 
 class SettingsForm(QWidget):
@@ -136,7 +107,7 @@ class SettingsForm(QWidget):
         return {name: self._value(name) for name in self.editors}
 
     def _add(self, name: str, choices: Sequence[str]) -> None:
-        kind, metadata = _kind(name), FIELDS[name].metadata
+        kind, metadata = kind_of(name), FIELDS[name].metadata
         editor: QCheckBox | QComboBox | QLineEdit
         if kind is bool:
             editor = QCheckBox(label_of(name))
@@ -179,7 +150,10 @@ class SettingsForm(QWidget):
 
     def _value(self, name: str) -> Any:
         typed = self._typed(name)
-        return typed if isinstance(typed, bool) else from_text(name, typed)
+        try:
+            return typed if isinstance(typed, bool) else from_text(name, typed)
+        except ValueError as error:
+            raise InputError(f"{label_of(name)} cannot be read: {error}. {FIELDS[name].metadata['help']}") from None
 
     def _commit(self, name: str) -> None:
         if isinstance(editor := self.editors[name], QLineEdit):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doa_sbl.files.kraken import wiring_notes
-from doa_sbl.model.errors import CaptureError, InputError
+from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
 from doa_sbl.sources.framing import DC_NOTE, Framer, check_framing
@@ -18,6 +18,7 @@ from doa_sbl.sources.geometry import resolve_array
 from doa_sbl.sources.live.address import KRAKEN, parse_address
 from doa_sbl.sources.live.backlog import Backlog
 from doa_sbl.sources.live.link import POLL_SECONDS, Link, Piece
+from doa_sbl.sources.picking import check_channels, mismatch, pick
 from doa_sbl.sources.source import BLOCK_VALUES, Source
 
 RETRY_SECONDS = 0.5
@@ -42,6 +43,7 @@ class LiveSource(Source):
         if settings.radar_config:
             raise InputError("A radar cannot be read live. Record with the DCA1000, and give the file.")
         self._settings, self._size = settings, len(resolve_array(settings))
+        check_channels(settings, self._size)
         self.state = "Not connected yet."
         self.on_state: Callable[[str], None] = lambda state: None
         self._closed = threading.Event()
@@ -118,9 +120,10 @@ class LiveSource(Source):
             self.on_state(state)
 
     def _frames(self, piece: Piece) -> Iterator[Block]:
-        channels, count = piece.samples.shape
+        samples = pick(piece.samples, self._settings.channels)
+        channels, count = samples.shape
         if channels != self._size:
-            raise CaptureError(f"The stream has {channels} channels, but the array {self._size}. Check --array.")
+            raise mismatch(self._size, channels)
         if not self._now_s:
             self._origin = piece.clock
         is_retuned = (piece.sample_rate, piece.carrier) != self._tuning
@@ -139,7 +142,7 @@ class LiveSource(Source):
         # A block at a time, so that it is estimated while it is in the processor's cache.
         step = max(BLOCK_VALUES // (channels * framer.length), 1) * framer.length
         for first in range(0, count, step):
-            for block in framer.push(piece.samples[:, first : first + step]):
+            for block in framer.push(samples[:, first : first + step]):
                 self._unframed -= per_frame * len(block)
                 yield replace(block, notes=piece.notes)
 

@@ -6,6 +6,7 @@ import numpy as np
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
+from doa_sbl.files.captures.contents import bare_channel_count
 from doa_sbl.files.zmq_header import MAGIC, read_header
 from doa_sbl.model.errors import CaptureError, OpenQuestionError
 from doa_sbl.sources.geometry import resolve_array
@@ -33,7 +34,7 @@ _EVENTS = zmq.EVENT_CONNECTED | zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCON
 class ZeroMqLink(Link):
     def prepare(self) -> None:
         self.can_hold_sender = self.address.scheme == PULL
-        self._snapshots = Snapshots(len(resolve_array(self.settings)))
+        self._snapshots = Snapshots(bare_channel_count(self.settings, len(resolve_array(self.settings))))
         self._is_proven = False  # whether a good message has shown the settings to be right
 
     def receive(self) -> Iterator[Piece]:
