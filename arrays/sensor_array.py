@@ -111,6 +111,20 @@ class SensorArray:
         """How far the antennas reach from the array's centre, in its own unit."""
         return float(np.linalg.norm(self._from_centre, axis=2).max())
 
+    @property
+    def repeated(self) -> list[tuple[int, int]]:
+        """Each element in use that lies where an earlier one does, as (earlier, later).
+
+        None are listed for a MIMO or measured array, where that is no slip.
+        """
+        if self.legs is not None or self.patterns is not None:
+            return []
+        used = np.flatnonzero(self.in_use)
+        places = np.round(self.coordinates[used] / np.ptp(self.coordinates, axis=0).max(), 9)
+        _, first, place = np.unique(places, axis=0, return_index=True, return_inverse=True)
+        pairs = zip(used[first[place.ravel()]].tolist(), used.tolist(), strict=True)
+        return [(earlier, later) for earlier, later in pairs if earlier != later]
+
     def at(self, frequency: float) -> Self:
         """The same hardware at another carrier, in Hz. Refused where its calibration or patterns cannot hold."""
         is_measured = self.patterns is not None or (self.calibration is not None and self.calibration.frequency)

@@ -77,11 +77,13 @@ class _Sources(Tabular):
 class Estimate(_Sources):
     """The sources of one frame, strongest first. It prints as a table."""
 
+    _cause = NOT_FINITE  # if it failed
+
     def __len__(self) -> int:
         return len(self._rows)
 
     def __repr__(self) -> str:
-        return f"This frame failed. {NOT_FINITE}" if self.failed else remarks.table(self)
+        return f"This frame failed. {self._cause}" if self.failed else remarks.table(self)
 
     def _footer(self) -> list[str]:
         return self.notes if len(self) else repr(self).splitlines()
@@ -179,9 +181,9 @@ class Estimates(_Sources):
 
     def __getitem__(self, index: int) -> Estimate:
         index = range(len(self))[operator.index(index)]
-        if self._summary[index, report.CONVERGED] == report.FAILED:
-            raise InputError(f"Frame {index} failed. {NOT_FINITE}")
-        return self._estimate(index)
+        if (one := self._estimate(index)).failed:
+            raise InputError(f"Frame {index} failed. {one._cause}")
+        return one
 
     def __iter__(self) -> Iterator[Estimate]:
         return map(self._estimate, range(len(self)))
@@ -238,6 +240,18 @@ class Estimates(_Sources):
     @cached_property
     def _starts(self) -> NDArray[np.intp]:
         return np.r_[0, np.cumsum(self.counts)]
+
+
+class JoinedEstimates(Estimates):
+    """Of frames that were estimated one by one, each with its own channels and snapshots."""
+
+    def __init__(self, finder: Finder, frames: NDArray[Any], each: list[Estimate]) -> None:
+        summary, rows = np.concatenate([one._summary for one in each]), np.concatenate([one._rows for one in each])
+        super().__init__(finder, frames, frames.shape[2], 2, summary, rows)
+        self._each = each
+
+    def _estimate(self, index: int) -> Estimate:
+        return self._each[index]
 
 
 def plot_rows(columns: dict[str, NDArray[Any]], path: str | Path | None) -> "Figure":

@@ -1,11 +1,13 @@
 """What a result tells the user in words."""
 
+import functools
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arrays.ambiguity import ABOVE_BELOW, FRONT_BACK, GRATING, find_twins, twin_finder
+from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.notes import NoteKind, as_note
 from doa_sbl.model.results import decibels
@@ -17,6 +19,10 @@ AMBIGUOUS = NoteKind(
     "Ambiguous: {cause}. Narrow the field of view to rule it out; `twins` gives its direction.", each="cause"
 )
 AMBIGUOUS_IN_BAND = NoteKind("Ambiguous: {cause}. Narrow the field of view to rule it out.", each="cause")
+REPEATED = NoteKind(
+    "Elements {pairs} (counted from 0) are at the same position. Unless they are a MIMO's virtual elements, "
+    "the directions are wrong: correct the positions."
+)
 HORIZON = NoteKind(
     "Only the horizon was searched, where a source from above can be missed or show as several. "
     "`elevation=0:90` searches the sky, and `elevation=0` drops this note."
@@ -28,7 +34,7 @@ _AMBIGUITIES = {
     ABOVE_BELOW: "above and below look alike to this array, so a source has a twin at its mirror image",
     GRATING: "a source has a twin on a grating lobe, which looks the same to this array",
 }
-_LISTED_TWINS = 4
+_LISTED = 4
 _WIDE = 2.0  # wavelengths; across these, 30 degrees of elevation shift the phase by a quarter of a turn
 
 
@@ -41,7 +47,7 @@ def notes(
     task: Task, directions: NDArray[np.float64], dead: NDArray[np.intp], unsettled: bool, is_wideband: bool = False
 ) -> list[str]:
     """Notes on the sources (K, 2) of one frame or of many."""
-    found = dead_notes(dead.tolist())
+    found = dead_notes(dead.tolist()) + _repeat_notes(task.array)
     kinds = twin_finder(task.array, task.azimuth, task.elevation).kinds(directions) if len(directions) else set()
     if is_wideband:  # grating lobes move with the frequency
         kinds.discard(GRATING)
@@ -67,6 +73,12 @@ def _may_miss_the_sky(task: Task, count: int) -> bool:
     return azimuth.high - azimuth.low == 360 and (not count or np.ptp(task.array.positions, axis=0).max() > _WIDE)
 
 
+@functools.lru_cache(maxsize=8)
+def _repeat_notes(array: SensorArray) -> list[str]:
+    pairs = [f"{earlier} and {later}" for earlier, later in array.repeated]
+    return [REPEATED(pairs=", ".join(pairs[:_LISTED] + ["..."] * (len(pairs) > _LISTED)))] if pairs else []
+
+
 def dead_notes(channels: list[int]) -> list[str]:
     return [DEAD_CHANNEL(channel=channel) for channel in channels]
 
@@ -74,8 +86,8 @@ def dead_notes(channels: list[int]) -> list[str]:
 def listed_twins(twins: NDArray[np.float64]) -> str:
     """Directions (T, 2) as text; the first few, if there are many."""
     has_elevation = twins[:, 1].any()
-    texts = [f"({az:z.2f}, {el:z.2f})" if has_elevation else f"{az:z.2f}" for az, el in twins[:_LISTED_TWINS]]
-    return ", ".join(texts + ["..."] * (len(twins) > _LISTED_TWINS))
+    texts = [f"({az:z.2f}, {el:z.2f})" if has_elevation else f"{az:z.2f}" for az, el in twins[:_LISTED]]
+    return ", ".join(texts + ["..."] * (len(twins) > _LISTED))
 
 
 def table(estimate: Any) -> str:

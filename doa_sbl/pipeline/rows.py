@@ -16,6 +16,8 @@ from doa_sbl.model.settings import Settings, estimator_options
 def process_narrowband(block: Block, settings: Settings, workers: int | None) -> Results:
     estimator = cached_estimator(block.array, **estimator_options(settings))
     frames = block.data.view()
+    if frames.shape[2] == 2 and block.kind == "snapshots":  # two real snapshots would pass for I and Q
+        frames = frames.astype(np.result_type(frames, np.complex64), copy=False)
     frames.flags.writeable = False  # spares the estimator a copy
     return results_of(block, estimator.estimate_many(frames, workers, n_snapshots=block.n_snapshots))
 
