@@ -13,8 +13,6 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-import numpy as np
-
 Wording = Callable[[str, str], str]  # how a front end names a setting, given its name and a value or ""
 
 
@@ -42,7 +40,7 @@ class Note(str):
     def __new__(cls, kind: NoteKind, values: dict[str, Any]) -> "Note":
         note = super().__new__(cls, _fill(kind, values, _as_keyword))
         note.kind = kind
-        note.values = {name: one.item() if isinstance(one, np.generic) else one for name, one in values.items()}
+        note.values = {name: one.item() if hasattr(one, "item") else one for name, one in values.items()}
         return note
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -108,6 +108,7 @@ def test_a_noise_free_source_at_any_scale(method, azimuth, scale, count):
 def test_any_small_frame_gives_the_count_asked_for_or_a_reason(method, seed, size, snapshots, count):
     rng = np.random.default_rng(seed)
     data = rng.integers(-1, 2, (size, snapshots)) + 1j * rng.integers(0, 1 + seed % 2, (size, snapshots))
+    data *= np.exp(0.3j)  # or half of them would be refused as real
     try:
         found = ds.estimate(data, ds.ula(size), method=method, n_sources=count)
     except ds.InputError as error:

@@ -155,3 +155,15 @@ def test_elements_at_one_position_are_named_unless_the_array_is_mimo():
     assert bare.azimuth == pytest.approx(known.azimuth)
     assert "Elements 2 and 4, 3 and 5 (counted from 0) are at the same position" in bare.notes[0]
     assert ds.estimate(data, ds.SensorArray(virtual.positions).without([4, 5])).notes == []
+
+
+def test_microphones_at_one_position_must_hear_the_sound_at_one_time():
+    rng, rate = np.random.default_rng(0), 16_000
+    places = np.array([0, 0.05, 0.1, 0.1, 0.2])
+    advance = np.outer(places * np.sin(np.radians(40)) / 343, np.fft.rfftfreq(8000, 1 / rate))
+    samples = np.fft.irfft(np.fft.rfft(rng.normal(size=8000)) * np.exp(2j * np.pi * advance))
+    samples += 0.1 * rng.normal(size=samples.shape)
+    array = ds.SensorArray(places[:4], unit="m", speed=343)
+    assert ds.estimate_wideband(samples[:4], array, sample_rate=rate).azimuth == pytest.approx([40], abs=1)
+    with pytest.raises(ds.InputError, match=r"Elements 2 and 3 .* same position"):
+        ds.estimate_wideband(samples[[0, 1, 2, 4]], array, sample_rate=rate)

@@ -3,7 +3,8 @@
 import functools
 from typing import Any, cast
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits
@@ -17,6 +18,7 @@ from doa_sbl.estimation.wideband.finder import WidebandFinder
 from doa_sbl.model.errors import InputError
 
 MAX_FRAME = 1 << 24  # channels times samples
+_CLEAR_PEAK = 7  # standard deviations of a whitened cross-correlation
 
 
 def estimate_wideband(
@@ -53,6 +55,7 @@ def estimate_wideband_many(
     if not isinstance(array, SensorArray):
         raise InputError("The array must be a SensorArray, such as SensorArray(positions, unit='m', speed=343).")
     _check_shape(data.shape[1:], len(array))
+    _check_repeated(data, array)
     workers = count_workers(workers)
     bins = choose_band(array, sample_rate, band, data.shape[2], data.dtype.kind == "c")
     finder = reuse(_finder, array, bins, **options)
@@ -78,3 +81,16 @@ def _check_shape(shape: tuple[int, ...], size: int) -> None:
             f"A wideband frame of {size} channels holds at most {MAX_FRAME // size} samples, not {shape[1]}. "
             "Cut the recording into frames of a second or two."
         )
+
+
+def _check_repeated(frames: NDArray[Any], array: SensorArray) -> None:
+    """Refuse elements that are said to share a position, but hear the signal at different times."""
+    for pair in array.repeated:
+        with np.errstate(all="ignore"):
+            first, second = np.fft.fft(frames[:, pair]).swapaxes(0, 1)
+            match = np.abs(np.fft.ifft(np.sign(first * second.conj()), norm="ortho"))  # rms 1, by lag
+        if (match.max(axis=1) > np.maximum(_CLEAR_PEAK, 2 * match[:, 0])).any():
+            raise InputError(
+                "Elements {} and {} (counted from 0) are given the same position, but the signal reaches them at "
+                "different times. Correct the positions.".format(*pair)
+            )
