@@ -1,3 +1,4 @@
+import contextlib
 import os
 from pathlib import Path
 
@@ -21,3 +22,35 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the shared recordings are absent")
     return folder
+
+
+@pytest.fixture
+def held(monkeypatch):
+    """Makes a file one that cannot be renamed or replaced, as one that is open in a spreadsheet on Windows."""
+
+    def hold(path):
+        def replace(old, new, replace=os.replace):
+            if Path(path).resolve() in (Path(old).resolve(), Path(new).resolve()):
+                raise PermissionError(13, "Access is denied")
+            replace(old, new)
+
+        monkeypatch.setattr(os, "replace", replace)
+
+    return hold
+
+
+@pytest.fixture
+def disk_full_after():
+    """A context in which no file can grow past so many bytes."""
+    resource = pytest.importorskip("resource")
+
+    @contextlib.contextmanager
+    def limited(size):
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+    return limited

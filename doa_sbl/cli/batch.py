@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from doa_sbl.cli.options import with_settings
-from doa_sbl.model.notes import distinct, worded
 from doa_sbl.model.settings import Settings, as_flag
 
 if TYPE_CHECKING:
@@ -64,6 +63,7 @@ class _Meter:
 
 def _summarise(report: "BatchReport", settings: Settings) -> None:
     from doa_sbl.files.provenance import describe_files
+    from doa_sbl.model.notes import distinct, worded
 
     notes = [note for one in report.inputs for note in one.tally.notes]
     texts = {note.topic: worded(note, as_flag) for note in distinct(notes)}

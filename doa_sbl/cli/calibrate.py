@@ -1,7 +1,6 @@
 """`doa-sbl calibrate`."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
@@ -44,14 +43,12 @@ def command(
     from doa_sbl.files.array_files import save_array
     from doa_sbl.pipeline.calibrate import calibrate_captures
 
-    if Path(out).suffix.lower() != ".json":
-        raise InputError(f"A calibration is saved as JSON. End {out} with .json.")
     if settings.radar_config and settings.distance is not None:
         raise InputError("For a raw radar capture, give the reflector's --range in m, not a --distance.")
     if range_m is not None and not settings.radar_config:
         raise InputError("--range is for raw radar captures. Give --radar-config too, or the source's --distance.")
     captures, azimuths, elevations = _references(capture, azimuth, elevation, sweep, logged)
-    check_outputs([*captures, sweep, settings.radar_config], plot=plot, other=out)  # --array may be renewed
+    check_outputs([*captures, sweep, settings.radar_config], plot=plot, array=out)  # --array may be renewed
     distance = settings.distance if range_m is None else range_m
     try:
         report = calibrate_captures(captures, replace(settings, distance=None), azimuths, elevations, distance)

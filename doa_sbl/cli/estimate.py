@@ -13,7 +13,7 @@ from doa_sbl.model.settings import Settings
 @click.command("estimate")
 @click.argument("captures", nargs=-1, required=True, metavar="CAPTURE...")
 @with_settings()
-@click.option("--out", metavar="FILE.csv", help="Write the rows to this file.")
+@click.option("--out", metavar="FILE.csv", help="Write the rows to this file; those of a stream as they come.")
 @click.option("--plot", metavar="FILE.png", help="Save the spectrum of one frame, or the bearings of many.")
 @click.option("--frames", "limit", type=click.IntRange(1), help="Stop after this many frames of each capture.")
 def command(
@@ -23,16 +23,19 @@ def command(
 
     A stream is kraken://HOST:PORT, zmq://HOST:PORT or zmq+pull://HOST:PORT. Ctrl-C ends it, and keeps the outputs.
     """
-    from doa_sbl.cli.outputs import CsvOutput, Output, PlotOutput, TableOutput
+    from doa_sbl.cli.outputs import Output, PipeOutput, PlotOutput, RowsOutput, TableOutput
     from doa_sbl.cli.reading import run_capture
-    from doa_sbl.files.atomic import replacing
     from doa_sbl.files.provenance import describe_files
+    from doa_sbl.files.result_files import writing_rows
 
-    check_outputs([*captures, settings.array, settings.radar_config], rows=out, plot=plot)
+    check_outputs([*captures, settings.array, settings.radar_config], results=out, plot=plot)
     used_files = describe_files(settings)
     with contextlib.ExitStack() as stack:
-        file = stack.enter_context(replacing(out)) if out else sys.stdout.buffer
-        table = CsvOutput(file) if out or not sys.stdout.isatty() else TableOutput()
+        if out:
+            is_live = any("://" in capture for capture in captures)
+            table: Output = RowsOutput(stack.enter_context(writing_rows(out, is_live=is_live)))
+        else:
+            table = TableOutput() if sys.stdout.isatty() else PipeOutput()
         plots: list[Output] = [PlotOutput(plot)] if plot else []
         tallies = [run_capture(capture, settings, [table, *plots], limit) for capture in captures]
         if not any(tally.frames for tally in tallies):

@@ -1,11 +1,12 @@
-"""Where the rows of `estimate` go: a CSV file or pipe, a table on the terminal, a plot."""
+"""Where the rows of `estimate` go: a file, a pipe, a table on the terminal, a plot."""
 
+import sys
 import time
-from typing import IO
 
 import click
 
 from doa_sbl.files import results_csv
+from doa_sbl.files.result_files import RowWriter
 from doa_sbl.model.results import Results
 from doa_sbl.pipeline.bearing_history import BearingHistory, points_of
 from doa_sbl.sources.source import Source
@@ -25,13 +26,23 @@ class Output:
         """All captures have been read."""
 
 
-class CsvOutput(Output):
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._table = file, results_csv.Writer(file)
+class RowsOutput(Output):
+    def __init__(self, table: RowWriter) -> None:
+        self._table = table
 
     def add(self, source: Source, results: Results) -> None:
-        self._table.write(tuple(results.columns), results_csv.rows(source.name, results.columns))
-        self._file.flush()
+        self._table.add(source.name, results.columns)
+
+
+class PipeOutput(RowsOutput):
+    """CSV on standard output, each row as it comes."""
+
+    def __init__(self) -> None:
+        super().__init__(results_csv.Writer(sys.stdout.buffer))
+
+    def add(self, source: Source, results: Results) -> None:
+        super().add(source, results)
+        sys.stdout.buffer.flush()
 
     def finish(self) -> None:
         self._table.finish()

@@ -7,26 +7,31 @@ import click
 
 from doa_sbl.model.errors import InputError
 
-_PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
-_TEXT = (".csv", ".tsv", ".txt", ".dat")
-
 
 def check_outputs(
-    inputs: Iterable[str | Path | None], *, rows: str | None = None, plot: str | None = None, other: str | None = None
+    inputs: Iterable[str | Path | None],
+    *,
+    results: str | None = None,
+    rows: str | None = None,
+    plot: str | None = None,
+    array: str | None = None,
+    other: str | None = None,
 ) -> None:
-    """Check the names of a CSV file of `rows`, a `plot` and any `other` file. --settings counts as an input."""
-    from doa_sbl.files.captures import CAPTURE_SUFFIXES
+    """Check the names of estimated `results`, an evaluation's `rows`, a `plot`, a calibrated `array` and any `other`.
 
-    outputs = [Path(name).resolve() for name in (rows, plot, other) if name]
-    settings_file = click.get_current_context().params.get("settings_file")
-    if {Path(name).resolve() for name in (*inputs, settings_file) if name} & set(outputs):
-        raise InputError("An output would overwrite an input. Give it another name.")
-    if len(set(outputs)) < len(outputs):
+    --settings counts as an input.
+    """
+    from doa_sbl.files.overwriting import CALIBRATION, PICTURE, RESULTS, TABLE, check_output, is_input
+
+    given = [(results, RESULTS), (rows, TABLE), (plot, PICTURE), (array, CALIBRATION), (other, None)]
+    outputs = [(name, kind) for name, kind in given if name]
+    inputs = [*inputs, click.get_current_context().params.get("settings_file")]
+    if len({Path(name).resolve() for name, _ in outputs}) < len(outputs):
         raise InputError("--out and --plot name the same file. Give each its own.")
-    if rows and rows.lower().endswith((*CAPTURE_SUFFIXES, ".sigmf-data")) and not rows.lower().endswith(_TEXT):
-        raise InputError(f"The rows are written as CSV, but {rows} is named like a capture. End it with .csv.")
-    if plot and Path(plot).suffix.lower() not in _PICTURES:
-        raise InputError(f"Cannot save a picture as {plot}. End the name with .png, .pdf or .svg.")
-    for path in outputs:
-        if path.is_dir() or not path.parent.is_dir():
+    for name, kind in outputs:
+        if is_input(name, inputs):
+            raise InputError(f"Writing {name} would overwrite an input. Give the output another name.")
+        if kind:
+            check_output(name, kind)
+        if (path := Path(name).resolve()).is_dir() or not path.parent.is_dir():
             raise InputError(f"Cannot write {path}. Name a file in a folder that exists.")

@@ -1,8 +1,8 @@
 """Runs one capture or stream for `estimate`, and tells the user how it went."""
 
 import contextlib
+import os
 import signal
-import threading
 from collections.abc import Iterator, Sequence
 
 import click
@@ -61,9 +61,13 @@ def _watching(source: Source, tally: Tally) -> Iterator[None]:
         return
     from doa_sbl.sources.live import LiveSource
     from doa_sbl.sources.live.link import RECEIVING
+    from doa_sbl.sources.live.stopping import HANG_UP, stop_signals
 
     def end(number: int, _: object) -> None:
-        signal.signal(number, previous[number])
+        if number == HANG_UP:  # it may come twice: from the terminal, and from the shell
+            _mute(terminal)
+        else:
+            signal.signal(number, previous[number])
         is_compiling = not tally.frames and getattr(source, "state", "") == RECEIVING
         source.close()
         if is_compiling:
@@ -71,10 +75,16 @@ def _watching(source: Source, tally: Tally) -> Iterator[None]:
 
     if isinstance(source, LiveSource):
         source.on_state = lambda state: click.echo(f"{source.name}: {state}", err=True)
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    previous = {int(number): signal.signal(number, end) for number in numbers}
+    terminal = [descriptor for descriptor in (1, 2) if os.isatty(descriptor)]
+    previous = {number: signal.signal(number, end) for number in stop_signals()}
     try:
         yield
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+def _mute(descriptors: list[int]) -> None:
+    """Writing to a terminal that has closed is an error, which would cost the plot."""
+    for descriptor in descriptors:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

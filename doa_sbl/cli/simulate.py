@@ -44,6 +44,8 @@ def command(
     A stream is kraken://127.0.0.1:PORT, zmq://127.0.0.1:PORT or zmq+pull://127.0.0.1:PORT. With --range or
     --radar-config the capture is a raw radar one. The array is ula:16 by default.
     """
+    from doa_sbl.files.overwriting import simulating
+
     if sample_rate is not None and not 1 <= sample_rate <= _MAX_RATE:
         raise InputError(f"The sample rate must be from 1 to {_MAX_RATE:g} Hz, not {sample_rate}.")
     if "://" not in out:
@@ -59,11 +61,13 @@ def command(
                 "A radar capture is a file whose sampling the .cfg sets. "
                 "Give it no URL, --sample-rate, --snapshots or --coherent."
             )
-        _write_radar(out, settings, ranges or (_RADAR_RANGE,), velocities or (0.0,), scene)
+        with simulating(out):
+            _write_radar(out, settings, ranges or (_RADAR_RANGE,), velocities or (0.0,), scene)
     elif "://" in out:
         _serve(out, settings, sample_rate or _STREAM_RATE, **scene)
     else:
-        _write(out, settings, sample_rate, scene)
+        with simulating(out):
+            _write(out, settings, sample_rate, scene)
 
 
 def _array(settings: Settings) -> Any:

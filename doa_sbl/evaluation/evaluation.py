@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from doa_sbl.files import results_csv
 from doa_sbl.files.atomic import replacing, save_figure
+from doa_sbl.files.overwriting import TABLE, check_ending
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,6 +47,7 @@ class Evaluation:
 
     def save(self, path: str | Path) -> None:
         """Write the table as CSV."""
+        check_ending(path, TABLE)
         with replacing(path) as file:
             file.write(self.csv())
 

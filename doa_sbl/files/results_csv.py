@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
@@ -13,7 +14,9 @@ from numpy.typing import NDArray
 from doa_sbl.model.errors import CaptureError
 from doa_sbl.model.results import COLUMNS
 
+ENDINGS = (".csv", ".txt")
 _FORMULA = ("=", "+", "-", "@")  # a spreadsheet evaluates a cell that starts with one of these
+_RESULTS_HEADER = re.compile(rb"\W*capture\W+frame\W[^\n]*\bazimuth_deg\b")
 
 
 class Writer:
@@ -22,6 +25,10 @@ class Writer:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._names: tuple[str, ...] = ()
+
+    def add(self, capture: str, columns: dict[str, NDArray[Any]]) -> None:
+        """Add rows of one capture."""
+        self.write(tuple(columns), rows(capture, columns))
 
     def write(self, names: tuple[str, ...], lines: bytes) -> None:
         """Add lines that `rows` made from columns with these names."""
@@ -43,12 +50,11 @@ def header(names: Iterable[str]) -> bytes:
     return line(["capture", *names])
 
 
-def holds_results(path: str) -> bool:
-    """Whether a file starts as a table of results does."""
-    start = header(COLUMNS).rstrip()
+def holds_results(path: str | Path) -> bool:
+    """Whether a file starts as a table of results does, also once a spreadsheet has saved it."""
     try:
         with Path(path).open("rb") as file:
-            return file.read(len(start)) == start
+            return bool(_RESULTS_HEADER.match(file.read(1024)))
     except OSError:
         return False
 

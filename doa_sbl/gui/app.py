@@ -13,6 +13,7 @@ from doa_sbl.gui.running.feed import Counts
 from doa_sbl.gui.running.session import Notice, Session
 from doa_sbl.gui.window import Window
 from doa_sbl.model.settings import Settings
+from doa_sbl.sources.live.stopping import stop_signals
 
 _NO_DISPLAY = (
     "Error: Qt cannot open a window here. Run this on a desktop, or log in with ssh -X. If Qt names a missing library "
@@ -72,8 +73,8 @@ def run(capture: str | None, settings: Settings, duration: float | None, screens
     if duration is not None:
         window.told.connect(notices.append)
         waiting.start()
-    signal.signal(signal.SIGINT, lambda *_: app.closeAllWindows())
-    signal.signal(signal.SIGTERM, lambda *_: app.closeAllWindows())
+    for number in stop_signals():
+        signal.signal(number, lambda *_: app.closeAllWindows())
     window.show()
     session.open(capture, settings)
     app.exec()

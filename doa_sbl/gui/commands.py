@@ -10,6 +10,7 @@ from PySide6.QtCore import QBuffer, QSettings
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from doa_sbl.files.atomic import replacing
+from doa_sbl.files.overwriting import PICTURE, RESULTS, SETTINGS, check_output, is_input
 from doa_sbl.files.settings_file import load_settings, save_settings
 from doa_sbl.gui.panels.dialogs import CalibrationDialog, OpenDialog, UrlDialog
 from doa_sbl.gui.running.calibrating import KnownSource, calibrate_now
@@ -27,6 +28,7 @@ _SETTINGS_FILES = "Settings (*.json)"
 def save_picture(widget: QWidget, path: str | Path) -> str:
     if Path(path).suffix.lower() != ".png":
         raise InputError(f"Cannot save a picture as {path}. End the name with .png.")
+    check_output(path, PICTURE)
     png = QBuffer()
     widget.grab().save(png, "PNG")
     with replacing(path) as file:
@@ -88,13 +90,19 @@ class Commands:
 
     def save_settings(self) -> None:
         def save(path: str) -> str:
+            check_output(path, SETTINGS)
             save_settings(self._session.settings, path)
             return f"Saved the settings as {path}. doa-sbl estimate takes them with --settings."
 
         self._save_with(save, "Save settings", "settings.json", _SETTINGS_FILES)
 
     def export_detections(self) -> None:
-        self._save_with(lambda path: self._job.detections.export(path), "Export", "detections.csv", "CSV (*.csv)")
+        def export(path: str) -> str:
+            check_output(path, RESULTS)
+            return self._job.detections.export(path)
+
+        kinds = ";;".join(f"{ending[1:].upper()} (*{ending})" for ending in RESULTS.endings)
+        self._save_with(export, "Export", "detections.csv", kinds)
 
     def export_picture(self, plots: QWidget) -> None:
         if path := self._ask_to_save("Export the picture", "directions.png", "PNG (*.png)"):
@@ -145,8 +153,7 @@ class Commands:
     def _save_with(self, save: Callable[[str], str | None], title: str, name: str, kinds: str) -> None:
         def run() -> str | None:
             job = self._session.job
-            inputs = (job.capture, job.settings.array, job.settings.radar_config) if job else ()
-            if any(Path(path).resolve() == Path(used).resolve() for used in inputs if used):
+            if job and is_input(path, (job.capture, job.settings.array, job.settings.radar_config)):
                 raise InputError(f"{path} is being read. Give the output another name.")
             return save(path)
 

@@ -151,8 +151,8 @@ assert not {"h5py", "matplotlib", "sigmf", "zmq", "pandas", "PySide6"} & set(sys
         ("simulate y.csv --array y.csv", "overwrite an input"),
         ("calibrate x.npy --settings s.json --out s.json", "overwrite an input"),
         ("calibrate x.npy --array y.csv --out new.json --plot x.txt", "picture"),
-        ("estimate --array y.csv --out x.npy z.npy", "named like a capture"),
-        ("evaluate --trials 1 --workers 1 --out x.npy", "named like a capture"),
+        ("estimate --array y.csv --out x.npy z.npy", "End the name with .csv"),
+        ("evaluate --trials 1 --workers 1 --out x.npy", "End the name with .csv"),
     ],
 )
 def test_a_slip_in_an_outputs_name_changes_no_file(line, cause):

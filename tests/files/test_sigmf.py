@@ -142,7 +142,6 @@ def test_a_recording_replays_as_it_was(tmp_path, name):
     with capture_writer(tmp_path / name, settings=Settings(conjugate=True)) as writer:
         for block in blocks:
             writer.write(block)
-        assert not (tmp_path / name).exists()
     for options in ({}, {"conjugate": True}):
         replayed, _ = read(tmp_path / name, None, **options)
         for found, block in zip(replayed, [first, *blocks[2:]], strict=True):

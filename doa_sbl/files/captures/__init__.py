@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from arrays.sensor_array import SensorArray
+from doa_sbl.files.atomic import replacing_by_name
 from doa_sbl.files.captures.contents import Contents, reading
 from doa_sbl.files.captures.writer import CaptureWriter
 from doa_sbl.model.errors import CaptureError, InputError
@@ -90,7 +91,7 @@ def save_capture(path: str | Path, data: ArrayLike, array: SensorArray, sample_r
     if hasattr(_module(name), "save"):
         _module(name).save(Path(path), block)
     else:
-        with capture_writer(path, array) as writer:
+        with replacing_by_name(Path(path)) as draft, capture_writer(draft, array) as writer:
             writer.write(block)
 
 
@@ -101,7 +102,9 @@ def capture_writer(
     *,
     settings: Settings | None = None,
 ) -> CaptureWriter:
-    """A context manager whose `write(block)` appends to a SigMF or .npy file, which appears when it ends.
+    """A context manager whose `write(block)` appends to a SigMF or .npy file, which is whole after each block.
+
+    An earlier file of that name is kept as NAME.old1, or under the next free number.
 
     `array` and `sample_rate` serve blocks that are bare frames (F, M, L). `settings` are those that the blocks were
     read with, so that a replay does not apply them again.
@@ -109,8 +112,8 @@ def capture_writer(
     name = _module_name(Path(path))
     if name not in ("npy", "sigmf"):
         raise InputError(f"Cannot record to {path}. End the name with .sigmf-meta, .sigmf or .npy.")
-    module = _module("sigmf_writer" if name == "sigmf" else name)
-    return module.Writer(Path(path), array, sample_rate, settings or Settings())
+    writer = _module("sigmf_writer").writer_for(Path(path)) if name == "sigmf" else _module(name).Writer
+    return writer(Path(path), array, sample_rate, settings or Settings())
 
 
 def _channel_files(path: Path) -> list[Path]:

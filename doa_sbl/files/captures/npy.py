@@ -7,11 +7,13 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
+from numpy.typing import NDArray
 
 from doa_sbl.files.captures.contents import Contents, Segment
 from doa_sbl.files.captures.region import Region, whole_file
 from doa_sbl.files.captures.stored import Packed, Reversed, Stored, as_numbers
 from doa_sbl.files.captures.writer import CaptureWriter
+from doa_sbl.files.slot import write_at
 from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
@@ -43,19 +45,18 @@ def stored_array(head: IO[bytes], region: Region) -> Stored | None:
 class Writer(CaptureWriter):
     """Frames (F, M, L) of one shape, and nothing about them."""
 
-    _shape: tuple[int, ...] = ()
-    _dtype: np.dtype[Any]
+    _start = _WRITTEN_HEAD
 
-    def _append(self, block: Block) -> None:
-        if not self.frames:
-            self._shape, self._dtype = block.data.shape[1:], block.data.dtype
-            self._file.seek(_WRITTEN_HEAD)
+    def _begin(self, block: Block) -> None:
+        self._shape, self._dtype = block.data.shape[1:], block.data.dtype
+
+    def _prepare(self, block: Block) -> NDArray[Any]:
         if block.data.shape[1:] != self._shape or not np.can_cast(block.data.dtype, self._dtype, "same_kind"):
             raise InputError("The frames changed in shape or type, which a .npy file cannot hold. Record as SigMF.")
-        self._file.write(np.ascontiguousarray(block.data, self._dtype).data)
+        return np.ascontiguousarray(block.data, self._dtype)
 
-    def _finish(self) -> None:
-        header = {"descr": self._dtype.str, "fortran_order": False, "shape": (self.frames, *self._shape)}
+    def _declare(self, frames: int, size: int) -> int:
+        header = {"descr": self._dtype.str, "fortran_order": False, "shape": (frames, *self._shape)}
         start = npy.magic(1, 0) + struct.pack("<H", _WRITTEN_HEAD - 10)
-        self._file.seek(0)
-        self._file.write((start + repr(header).encode()).ljust(_WRITTEN_HEAD - 1) + b"\n")
+        write_at(self._file, 0, (start + repr(header).encode()).ljust(_WRITTEN_HEAD - 1) + b"\n")
+        return _WRITTEN_HEAD + size

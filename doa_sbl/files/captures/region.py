@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from doa_sbl.files.slot import Followed
 from doa_sbl.model.errors import CaptureError
 
 Opener = Callable[[], contextlib.AbstractContextManager[Any]]
@@ -63,7 +64,7 @@ class Region:
 def whole_file(path: Path) -> Region:
     if not path.is_file():
         raise CaptureError(f"The file {path.name} is missing. Keep a capture's files in one folder.")
-    return Region(functools.partial(path.absolute().open, "rb"), path.stat().st_size)
+    return Region(Followed(path), path.stat().st_size)
 
 
 def zip_member(path: Path, member: zipfile.ZipInfo) -> Region:

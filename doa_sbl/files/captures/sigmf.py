@@ -1,7 +1,7 @@
 """SigMF recordings, collections and archives.
 
-The `sigmf` package is used to write them. Its reader keeps mapped pages resident, yields one recording of an archive
-of several, and fails on older collections, so the samples are read here.
+The `sigmf` package keeps mapped pages resident, yields one recording of an archive of several, and fails on older
+collections, so they are read here.
 """
 
 import bisect

@@ -2,13 +2,12 @@
 
 import math
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from doa_sbl.files.array_files import save_array
+from doa_sbl.files.overwriting import CALIBRATION, check_output
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.session import Session
-from doa_sbl.model.errors import InputError
 
 
 class KnownSource(NamedTuple):
@@ -26,8 +25,7 @@ def calibrate_now(session: Session, job: Job, reference: KnownSource) -> str:
     from doa_sbl.pipeline.calibrate import calibrate_blocks
 
     path, azimuth, elevation, distance, _ = reference
-    if Path(path).suffix.lower() != ".json":
-        raise InputError(f"A calibration is saved as JSON. End {path} with .json.")
+    check_output(path, CALIBRATION)
     report = calibrate_blocks(job.recent.blocks, job.settings, azimuth, elevation, distance)
     # What the settings add to the array stays in the settings, where it can be undone.
     left_out = tuple(sorted({*report.array.left_out} - {*job.settings.leave_out}))

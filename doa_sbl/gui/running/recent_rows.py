@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from doa_sbl.files import results_csv
-from doa_sbl.files.atomic import replacing
+from doa_sbl.files.result_files import writing_rows
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Results
@@ -48,7 +47,7 @@ class RecentRows:
         rows = rows[np.isin(playing, playing[firsts])]
         rows = rows[np.argsort(rows[:, 0], kind="stable")]
         columns = dict(zip(self._names, rows.T[:-1], strict=True))
-        with replacing(path) as file:
-            file.write(results_csv.header(columns) + results_csv.rows(self._capture, columns))
+        with writing_rows(path) as table:
+            table.add(self._capture, columns)
         cut = f" {dropped} older ones are no longer kept; record the frames to keep everything." if dropped else ""
         return f"Wrote {len(rows)} detections to {path}.{cut}"
