@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from doa_sbl.files.numerals import has_decimal_commas, is_number, to_number
 from doa_sbl.model.errors import InputError
 
+Rows = dict[int, list[str]]  # by line
 MAX_BYTES = 64 << 20
 MAX_LINES = 1 << 20
 OCTAVE_TEXT = "The file is in Octave's own text format. In Octave, save it as: save -v7 NAME.mat"
@@ -24,10 +25,10 @@ _COMMENT = re.compile(r'"?(?:#(?![A-Z/0]+[!?]|N/A)|%|//|!)+')  # but #N/A and #D
 _REMARK = re.compile(r"(?<=\s)(?:#|%|//)\s.*")
 _UNIT = re.compile(r"[\[(]?(|[cm]?m|deg(rees?)?|°|rad|dB\w?|[kMG]?Hz|m?[sV]|wavelengths?|λ|-)[\])]?", re.IGNORECASE)
 _SPACED_CELL = re.compile(r'"[^"]*"|\S+(?:\s+[-+]\s+\S+[ij]\b\)?|\s+[\[(][^\d\s()\[\]]+[\])])?')
-_COMMA_NUMBER = re.compile(r"[-+]?\d+(,\d+)?(e[-+]?\d+)?", re.IGNORECASE)
+_COMMA_NUMBERS = re.compile(r"(?:[-+]?\d+(?:,\d+)?(?:e[-+]?\d+)?(?:\s+|;?$))+", re.IGNORECASE)
 _DIGITS = r"[-+]?(?=[.,]*[\dO])[\dO]*+[.,]*+[\dO]*+[.,]?(?:e[-+]?\d*)?"
 _MISTYPED = re.compile(rf"\(?{_DIGITS}(?:(?=[-+]){_DIGITS})?[a-z]?\)?|#N/A|#[A-Z/0]+[!?]")  # O.5, 1..5, 1+2x
-_ONE_NAME = re.compile(r"(?:[xyz]|position)(?:[ _(\[]+\w+[)\]]?)?", re.IGNORECASE)
+_ONE_NAME = re.compile(r"(?:[xyz]|position)(?:[ _(\[]+\w+[)\]]?)?;?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Table:
     lines: list[int]  # each row's line in the file, from 1
     preamble: list[str]  # titles and comments above the rows
     decimal_comma: bool
+    separator: str  # a space stands for any run of blanks
 
     @property
     def width(self) -> int:
@@ -64,11 +66,10 @@ def read_table(path: str | Path, max_bytes: int = MAX_BYTES) -> Table:
     """Read a table whose cells are parted by commas, semicolons, tabs, bars or spaces."""
     try:
         with Path(path).open("rb") as file:
-            size = Path(path).stat().st_size
-            content = file.read(max_bytes + 1) if size <= max_bytes else b""
+            content = file.read(max_bytes + 1)
     except OSError as error:
         raise InputError(f"The file cannot be read: {error.strerror}. Check its name.") from None
-    if max(size, len(content)) > max_bytes:
+    if len(content) > max_bytes:
         raise InputError(f"A text table may have {max_bytes / 2**20:g} MB at most. Split it, or use a binary format.")
     return parse_table(content.decode("utf-8-sig", errors="replace"))
 
@@ -81,57 +82,52 @@ def parse_table(text: str) -> Table:
         raise InputError(f"A text table may have {MAX_LINES} lines at most. Split it, or use a binary format.")
     if _OCTAVE.search(text):
         raise InputError(OCTAVE_TEXT)
-    comments, lines = {}, {}
+    texts, lines = {}, {}  # with and without the comments
     for number, line in enumerate(re.split(r"\r*\n|\r", text), 1):
         if mark := _COMMENT.match(line.lstrip()):
-            comments[number] = line.lstrip()[mark.end() :].strip()
+            texts[number] = line.lstrip()[mark.end() :].strip()
         elif line.strip(' \t\xa0,;|"-:=\x1a\ufeff'):
-            lines[number] = _REMARK.sub("", line.lstrip("\ufeff"))
-    separator = _separator(list(lines.values())[:_SAMPLE])
+            texts[number] = lines[number] = _REMARK.sub("", line.lstrip("\ufeff"))
+    separator = _separator(list(lines.values())[:_SAMPLE], list(texts.values()))
     numbers, rows = list(lines), [_split(line, separator, number) for number, line in lines.items()]
     start, stop = _body(rows)
-    above = {number: line for number, line in sorted((comments | lines).items()) if number < numbers[start]}
+    above = {number: line for number, line in texts.items() if number < numbers[start]}
     width = Counter(map(len, rows[start:stop])).most_common(1)[0][0]
-    header = _header([_split(line, separator, number) for number, line in list(above.items())[-3:]], width, start > 0)
+    names = [_split(line, separator, number) for number, line in list(above.items())[-3:]]
+    header = _header(names if start else names[-1:], width, separator != " " and start > 0)
     body = {numbers[index]: rows[index] for index in range(start, stop) if rows[index] != header}
-    header, cells = _rectangle(header, body, width)
-    return Table(header, cells, list(body), list(above.values()), has_decimal_commas(cells, list(body), separator))
+    header, body = _rectangle(header, body, width)
+    decimal_comma = has_decimal_commas(body, separator)
+    return Table(header, list(body.values()), list(body), list(above.values()), decimal_comma, separator)
 
 
-def _separator(sample: list[str]) -> str:
-    """The character between cells, or a space for any run of blanks."""
+def _separator(sample: list[str], lines: list[str]) -> str:
+    """The character between the cells of a sample of the lines, or a space for any run of blanks."""
     sample = [line[:_SAMPLE_CHARACTERS] for line in sample]
-    digits = [line for line in sample if any(map(is_number, re.split(r'[\s,;|"]+', line, maxsplit=20)[:20]))]
-    digits = [re.sub(r'"[^"]*"', "0", line).strip() for line in digits[len(digits) // 2 :]]  # clear of any title
-    for mark in ";|\t,":
-        if 2 * sum(mark in line.rstrip(";") for line in digits) > len(digits):
-            break
-    else:
-        return ";" if digits and all(line.endswith(";") and " " not in line for line in digits) else " "
-    if mark == "\t" and any(re.search(r",\t|\d +[-+]?\d", line) for line in digits):
-        return "," if ",\t" in digits[-1] else " "
-    if mark == "," and all(_COMMA_NUMBER.fullmatch(cell) for line in digits for cell in line.split()):
-        # Perhaps decimal commas: in several spaced cells, or in one column, as its name or a bare 0,05 or 1 shows.
-        has_one_name = any(_ONE_NAME.fullmatch(line.strip()) for line in sample)
-        is_column = any("," not in line or re.search(r",0\d", line) for line in digits)
-        if " " in digits[-1] or is_column or has_one_name:
-            return " "
-    return mark
+    rows = [line for line in sample if any(map(is_number, re.split(r'[\s,;|"]+', line, maxsplit=20)[:20]))]
+    rows = [re.sub(r'"[^"]*"', "0", line).strip() for line in rows[len(rows) // 2 :]]  # clear of any title
+    mark = next((mark for mark in ";|\t," if 2 * sum(mark in row.rstrip(";") for row in rows) > len(rows)), " ")
+    if mark == "\t" and any(re.search(r",\t|\d +[-+]?\d", row) for row in rows):
+        return "," if ",\t" in rows[-1] else " "
+    if mark != "," or not all(map(_COMMA_NUMBERS.fullmatch, rows)):
+        return mark
+    # A row such as 25,40 holds two numbers or one. The line above the rows decides, if there is one.
+    first = next((index for index, line in enumerate(lines) if _COMMA_NUMBERS.fullmatch(line.strip())), 0)
+    above = lines[first - 1].strip() if first else ""
+    is_ragged = "," not in above and not all("," in line for line in sample if _COMMA_NUMBERS.fullmatch(line.strip()))
+    return " " if " " in rows[-1] or is_ragged or _ONE_NAME.fullmatch(above) else ","
 
 
 def _split(line: str, separator: str, number: int) -> list[str]:
-    if separator == " ":
-        cells = [cell.strip('"') for cell in _SPACED_CELL.findall(line.rstrip().rstrip(";"))]
-    elif '"' in line:
-        try:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        except csv.Error:
-            raise InputError(f"Line {number} has a quotation mark that is not closed. Remove it.") from None
-    else:
-        cells = line.rstrip().rstrip(";").split(separator)
-    if len(cells) > MAX_LINES:
+    line = line.rstrip().rstrip(";")
+    if line.count(separator) >= MAX_LINES:
         raise InputError(f"Line {number} has over {MAX_LINES} cells. Split the table, or use a binary format.")
-    cells = [cell.strip() for cell in cells]
+    reader = csv.reader([line], delimiter=separator, skipinitialspace=True)
+    try:
+        parts = _SPACED_CELL.findall(line) if separator == " " else next(reader)
+    except csv.Error:
+        raise InputError(f"Line {number} has a quotation mark that is not closed. Remove it.") from None
+    cells = [cell.strip('"').strip() for cell in parts]
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -145,49 +141,40 @@ def _body(rows: list[list[str]]) -> tuple[int, int]:
     usual = max(Counter(filter(None, counts)).items(), key=lambda item: item[::-1])[0]
     start = counts.index(usual)
     width = len(rows[start])
-
     whole = [row for row, count in zip(rows, counts, strict=False) if count == usual and len(row) == width]
-    labels = {re.sub(r"\d+", "0", row[0]) for row in whole}
+    labels = {re.sub(r"\d+", "0", row[0]) for row in whole if row[0] and not is_number(row[0])}
 
     def is_data(row: list[str]) -> bool:
-        cells = list(filter(None, row))
-        if cells and all(is_number(cell) or _MISTYPED.fullmatch(cell) for cell in cells):
+        if any(row) and all(is_number(cell) or _MISTYPED.fullmatch(cell) for cell in row if cell):
             return True
-        label = "".join(row[:1])
-        is_labelled_alike = bool(label) and not is_number(label) and re.sub(r"\d+", "0", label) in labels  # as RX4
-        return is_labelled_alike or 2 * sum(map(is_number, row)) >= len(row) >= width
+        return re.sub(r"\d+", "0", "".join(row[:1])) in labels or 2 * sum(map(is_number, row)) >= len(row) >= width
 
     while start and is_data(rows[start - 1]):
         start -= 1
     stop = len(rows)
-    while width > 1 and len(rows[stop - 1]) != width and not is_number("".join(rows[stop - 1][:1])):
-        if is_data(rows[stop - 1]):
-            break
+    while 1 < width != len(last := rows[stop - 1]) and not (is_data(last) or is_number("".join(last[:1]))):
         stop -= 1
     return start, stop
 
 
-def _header(above: list[list[str]], width: int, is_typed: bool) -> list[str]:
+def _header(above: list[list[str]], width: int, may_be_wider: bool) -> list[str]:
     """The names in the lines just above the rows. NumPy writes them as a comment, and people add a row of units."""
     if len(above) > 1 and len(above[-2]) >= max(width, len(above[-1])) and all(map(_UNIT.fullmatch, above[-1])):
         units = [unit.strip("[]()-") for unit in above[-1]] + [""] * len(above[-2])
         return [f"{name} ({unit})" if unit else name for name, unit in zip(above[-2], units, strict=False)]
-    for names in reversed(above if is_typed else above[-1:]):
-        if len(names) == width or (is_typed and width > 1 and len(names) > width and names is above[-1]):
-            return names
-    return []
+    if may_be_wider and len(above[-1]) > width > 1:
+        return above[-1]
+    return next((names for names in reversed(above) if len(names) == width), [])
 
 
-def _rectangle(header: list[str], body: dict[int, list[str]], width: int) -> tuple[list[str], list[list[str]]]:
+def _rectangle(header: list[str], body: Rows, width: int) -> tuple[list[str], Rows]:
     """Rows of one length, without the columns that are empty throughout."""
     if not body:
         raise InputError("The table has a header but no rows. Add them.")
     for number, row in body.items():
         if any(map(is_number, row[max(width, len(header)) :])) or 2 * len(row) < width - 8:
             raise InputError(f"Line {number} has {len(row)} cells, while the others have {width}. Correct it.")
-    width = max(width, min(len(header), 2 * width + 8))
-    rows = [row if len(row) == width else (row + [""] * width)[:width] for row in body.values()]
-    used = [column for column in range(width) if any(row[column] for row in rows)]
-    if len(used) < width:
-        rows = [[row[column] for column in used] for row in rows]
+    columns = range(max(width, min(len(header), 2 * width + 8)))
+    used = [column for column in columns if any(any(row[column : column + 1]) for row in body.values())]
+    rows = {number: [row[column] if column < len(row) else "" for column in used] for number, row in body.items()}
     return [header[column] for column in used] if header else [], rows

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from doa_sbl.files.array_files.columns import angle_kind, find, in_degrees
+from doa_sbl.files.array_files.columns import angle_kind, direction_in_degrees
+from doa_sbl.files.header import find
 from doa_sbl.files.table import Table, read_table
 from doa_sbl.model.errors import InputError
 
@@ -41,7 +42,7 @@ def _sweep(table: Table, folder: Path) -> Sweep:
     if suffix and header[names[0]].endswith(suffix):  # a damaged first row passes for the header
         raise InputError(f"The row of {header[names[0]]} has no angle that is a number. Correct it.")
     files = [folder / row[names[0]].replace("\\", "/") for row in table.rows]
-    values = [in_degrees(header[column], table.numbers([column])[:, 0]) for column in angles + elevations]
+    values = [direction_in_degrees(header[column], table.numbers([column])[:, 0]) for column in angles + elevations]
     for line, file, *numbers in zip(table.lines, files, *values, strict=True):
         if not np.isfinite(numbers).all():
             raise InputError(f"Line {line} has no finite angle. Correct it.")

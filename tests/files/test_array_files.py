@@ -177,7 +177,7 @@ def test_bad_touchstone_folders(tmp_path, name, content, words):
         ("a.csv", "x (in),y (in)\n0,0\n0,1\n", "one unit"),
         ("a.csv", "x_mm,y_cm\n0,0\n0,1\n", "one unit"),
         ("a.csv", "x,y\n0,0\n0,abc\n0,2\n", "Line 3"),
-        ("a.csv", "role,x,y\nTX1,n/a,0\nTX2,0,2\nRX1,0,0\nRX2,0,0.5\n", "not a number"),
+        ("a.csv", "role,x,y\nTX1,n/a,0\nTX2,0,2\nRX1,0,0\nRX2,0,0.5\n", "'n/a' is not a real number"),
         ("a.csv", "radius,azimuth\n1,0\n1,90\n1,180\n", "Cartesian"),
         ("a.csv", csv_of("angle,re1,re2,im1,im2", AZIMUTHS, TABLE[:2].real, TABLE[:2].imag), "which angle was logged"),
         ("a.csv", csv_of("az,mag1,mag2,deg1,deg2", AZIMUTHS, DECIBELS[:2], DEGREES[:2]), "dB or linear"),

@@ -1,7 +1,6 @@
 """What the readers of array files share: the meaning of names, units and angles."""
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,11 @@ from numpy.typing import NDArray
 
 from arrays.calibration import check_frequency
 from arrays.sensor_array import SensorArray, standard_unit
+from doa_sbl.files.header import in_degrees, states_angle_unit, words
 from doa_sbl.model.errors import InputError
 
 MAX_BYTES = 64 << 20
 
-CHANNEL = {"channel", "chan", "ch", "element", "elem", "antenna", "ant", "port", "mic", "microphone", "sensor"}
 _ANGLES = {
     "turntable": {"turntable", "rotation"},
     "azimuth": {"azimuth", "azimuths", "azim", "azi", "az"},
@@ -24,16 +23,6 @@ _ANGLES = {
 }
 
 
-def words(name: str) -> list[str]:
-    """A name's words and numbers in lower case: "Ch1_Phase (deg)" gives ch, 1, phase, deg."""
-    return re.findall(r"[^\W\d_]+|\d{1,9}", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower())
-
-
-def find(names: Collection[str], wanted: Collection[str]) -> list[int]:
-    """The places of the names that hold any of these words."""
-    return [index for index, name in enumerate(names) if not set(words(name)).isdisjoint(wanted)]
-
-
 def angle_kind(name: str) -> str | None:
     """Which angle of a direction a column or variable holds, if any. A name with a number is an element's."""
     parts = words(name)
@@ -42,13 +31,18 @@ def angle_kind(name: str) -> str | None:
     return next((kind for kind, known in _ANGLES.items() if not known.isdisjoint(parts)), None)
 
 
-def in_degrees(name: str, values: NDArray[Any]) -> NDArray[Any]:
-    return np.degrees(values) if find([name], ("rad", "radian", "radians")) else values
+def direction_in_degrees(name: str, values: NDArray[Any]) -> NDArray[Any]:
+    """Angles are degrees unless their name says radians. Refused if they look like radians and it says neither."""
+    known = values[np.isfinite(values)]
+    is_odd = len(known) > 2 and np.abs(known).max() < 6.3 and not np.allclose(known * 20, np.round(known * 20))
+    if is_odd and np.ptp(known) > 0.5 and not states_angle_unit(name):
+        raise InputError(f"The angles under {name!r} look like radians. Add the unit to that name: _rad or _deg.")
+    return in_degrees(name, values)
 
 
 def source_angles(named: Mapping[str, NDArray[Any]]) -> tuple[NDArray[Any], NDArray[Any] | None]:
     """The source's azimuth and elevation in degrees, from the angles among these named values."""
-    kinds = [(kind, in_degrees(name, values)) for name, values in named.items() if (kind := angle_kind(name))]
+    kinds = [(kind, direction_in_degrees(name, values)) for name, values in named.items() if (kind := angle_kind(name))]
     angles = dict(kinds)
     if len(angles) == len(kinds):
         if set(angles) == {"phi", "theta"}:

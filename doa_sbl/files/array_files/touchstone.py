@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from skrf.io import Touchstone
 
 from arrays.measured import MeasuredArray
-from doa_sbl.files.array_files.columns import CHANNEL, MAX_BYTES, angle_kind, nearest_frequency, source_angles
+from doa_sbl.files.array_files.columns import MAX_BYTES, angle_kind, nearest_frequency, source_angles
 from doa_sbl.files.array_files.responses import gather
+from doa_sbl.files.header import CHANNEL
 from doa_sbl.model.errors import InputError
 
 MAX_FILES = 20_000

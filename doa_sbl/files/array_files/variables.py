@@ -11,9 +11,9 @@ from arrays.layouts import mimo
 from arrays.measured import MAX_TABLE, MeasuredArray
 from arrays.sensor_array import SensorArray
 from doa_sbl.files.array_files.columns import angle_kind, source_angles
-from doa_sbl.files.array_files.responses import complex_parts
 from doa_sbl.files.captures import read_capture
 from doa_sbl.files.captures.contents import reading
+from doa_sbl.files.header import complex_parts, part_of
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import Settings
 
@@ -45,7 +45,7 @@ def _measured(named: dict[str, NDArray[Any]], frequency: NDArray[Any] | None) ->
     tables = [values for values in named.values() if values.dtype.kind == "c" and values.ndim > 1]
     parts = {name: values for name, values in real.items() if values.ndim > 1 and not angle_kind(name)}
     if not tables and len({values.shape for values in parts.values()}) == 1:
-        tables = complex_parts(parts)
+        tables = complex_parts([item for item in parts.items() if part_of(item[0])])
     if len(tables) != 1 or (frequency is not None and (frequency.size != 1 or frequency.dtype.kind == "c")):
         raise InputError("It must hold one table at one frequency: complex 'responses', or 'db' and 'deg'.")
     table, count = tables[0], max(azimuth.size, 0 if elevation is None else elevation.size)

@@ -1,36 +1,46 @@
-"""Tables of complex values, or of I and Q columns."""
+"""Tables of complex values, or of two named columns to an element."""
 
-import re
-from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from doa_sbl.files import header
 from doa_sbl.files.atomic import replacing
 from doa_sbl.files.captures.contents import Contents, Facts, Segment
 from doa_sbl.files.captures.region import latest
-from doa_sbl.files.captures.stored import Sliced, to_complex
+from doa_sbl.files.captures.stored import Sliced
 from doa_sbl.files.table import Table, read_table
-from doa_sbl.model.errors import CaptureError
+from doa_sbl.model.errors import CaptureError, OpenQuestionError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
 
-_COUNTER = re.compile(r"(|#|[tnk]|no|nr|id|idx|index|row|time|timestamp|sample|snapshot|frame|element|channel|antenna)")
-_CHANNEL = re.compile(r"element|channel|antenna")
-_PARTS = (
-    re.compile(r"(?<![a-z])(i|re|real|in[- ]?phase)(?![a-z])"),
-    re.compile(r"(?<![a-z])(q|im|imag|imaginary|quadrature)(?![a-z])"),
-)
-_POLAR = re.compile(r"(?<![a-z])(phase|angle|arg)(?![a-z])")
+_MANY_ROWS = 16  # that do not all rise by chance
+
+
+@dataclass(frozen=True)
+class _Samples:
+    values: NDArray[Any]
+    is_by_row: bool  # whether the rows are labelled as channels
+    is_paired: bool  # whether the header named two columns to an element
+    is_named: bool  # whether it has words, and not only numbers
+    left_out: list[int]  # columns
 
 
 def read(path: Path, settings: Settings, size: int | None) -> Contents:
-    values, is_paired, notes = _load(path)
-    is_by_element = is_paired and values.shape[1] == size and not settings.axes
-    return Contents("text table", [Segment(Sliced(values), Facts("lm" if is_by_element else None))], notes=list(notes))
+    samples, axes = _load(path), None
+    rows, columns = samples.values.shape
+    if samples.values.dtype.kind != "c" and not (settings.iq or settings.axes):
+        _refuse_unclear_pairs(samples, size, bool(settings.channels))
+    if samples.is_by_row and not settings.axes:
+        axes = "ml" if rows != columns else None  # a square may be a covariance
+    elif samples.is_paired and not settings.axes and (columns == size or (settings.channels and columns > 1)):
+        axes = "lm"
+    listed = ", ".join(str(column + 1) for column in samples.left_out[:8])
+    notes = [f"Left out column {listed} of the table, which holds no samples."] if listed else []
+    return Contents("text table", [Segment(Sliced(samples.values), Facts(axes))], notes=notes)
 
 
 def save(path: Path, block: Block) -> None:
@@ -43,73 +53,63 @@ def save(path: Path, block: Block) -> None:
 
 
 @latest
-def _load(path: Path) -> tuple[NDArray[Any], bool, list[str]]:
-    """The values, whether the header paired them, and notes."""
-    table = _with_numbered_header(read_table(path))
-    names = dict(enumerate(" ".join(name.lower().split()) for name in table.header or ["?"] * table.width))
-    uses = Counter(names.values())
-    skipped = {column for column, name in names.items() if uses[name] == 1 and _is_count(name)}
-    skipped |= {column for column in names if not table.is_numeric(column)}
-    table = _in_channel_order(table, [column for column in skipped if _CHANNEL.fullmatch(names[column])])
-    names = {column: name for column, name in names.items() if column not in skipped}
-    listed = ", ".join(str(column + 1) for column in sorted(skipped)[:8])
-    notes = [f"Left out column {listed} of the table, as labels or a count."] if skipped else []
-    if pairs := _pairs(names):
-        real, imaginary = (table.numbers(columns) for columns in zip(*pairs, strict=True))
-        return to_complex(real, imaginary), True, notes
-    if any(map(_POLAR.search, names.values())):
-        raise CaptureError("The table holds phases. Save complex values, or columns of I and Q.")
-    columns = {name: column for column, name in names.items()}
-    order = [columns[name] for name in _by_number(list(columns))] if len(columns) == len(names) else list(names)
-    values = table.numbers(order, complex)
-    is_complex = values.imag.any() or any(table.rows[0][column].endswith(("i", "j", ")")) for column in names)
-    return values if is_complex else values.real.copy(), False, notes
+def _load(path: Path) -> _Samples:
+    table = header.with_numbered_header(read_table(path))
+    if not table.is_numeric(0) and all(header.part_of(row[0]) for row in table.rows):
+        table = header.transposed(table)
+    tunings, hertz = header.frequencies(table)
+    if hertz is not None and np.ptp(hertz) > 0.01 * hertz.max():
+        name = table.header[tunings[0]]
+        raise CaptureError(f"Its column {name!r} holds several frequencies, and a capture has one. Keep one's rows.")
+    asides = [column for column in range(table.width) if header.is_aside(table, column) and column not in tunings]
+    columns = [column for column in range(table.width) if column not in asides + tunings]
+    numbers, is_by_row = header.row_numbers(table, asides)
+    if len(columns) > 1 and (count := _count(table, columns)) is not None:
+        numbers, columns = count if numbers is None else numbers, columns[1:]
+    values, used = header.element_values(table, columns)
+    is_paired, is_by_row = len(used) > values.shape[1], is_by_row and numbers is not None and bool(np.ptp(numbers))
+    if is_by_row:
+        assert numbers is not None
+        values = _by_channel(values, numbers, table.numbers([column for column in asides if table.is_numeric(column)]))
+    elif numbers is not None and header.is_run(numbers.tolist()):
+        values = values[np.argsort(numbers)]
+    is_named = any(not word.isdigit() for column in used for word in header.words("".join(table.header[column:][:1])))
+    return _Samples(values, is_by_row, is_paired, is_named, sorted({*range(table.width)} - {*used}))
 
 
-def _with_numbered_header(table: Table) -> Table:
-    """pandas names its columns 0, 1, 2 and so on, after an empty cell if it writes its index."""
-    first = table.rows[0]
-    numbered = first[1:] if first[0] == "" else first
-    if table.header or len(table.rows) < 2 or len(numbered) < 2 or numbered != list(map(str, range(len(numbered)))):
-        return table
-    return Table(first, table.rows[1:], table.lines[1:], table.preamble, table.decimal_comma)
+def _count(table: Table, columns: list[int]) -> NDArray[np.float64] | None:
+    """The first of the columns, if its values show it to be an index or a time: no signal rises all the way."""
+    first, name = columns[0], table.header[columns[0]] if table.header else ""
+    is_lone_i = name.lower() == "i" and (len(columns) % 2 or header.holds_complex(table, columns[1]))
+    if header.holds_complex(table, first) or len(table.rows) < 3 or (header.part_of(name) and not is_lone_i):
+        return None
+    values = table.numbers([first], complex)[:, 0].real
+    with np.errstate(all="ignore"):
+        steps = np.diff(values)
+        is_rising = steps.min() > 0 and (len(values) >= _MANY_ROWS or np.ptp(steps) <= 1e-3 * steps.min())
+    return values if is_rising or header.is_run(values.tolist()) else None
 
 
-def _in_channel_order(table: Table, columns: list[int]) -> Table:
-    """Rows by the channel that each names, since a spreadsheet may have sorted them by something else."""
-    if len(columns) != 1:
-        return table
-    labels = [row[columns[0]] for row in table.rows]
-    rows = {label: index for index, label in enumerate(labels)}
-    if len(rows) < len(labels):
-        return table
-    order = [rows[label] for label in _by_number(labels)]
-    return replace(table, rows=[table.rows[index] for index in order], lines=[table.lines[index] for index in order])
+def _by_channel(values: NDArray[Any], channels: NDArray[Any], counts: NDArray[np.float64]) -> NDArray[Any]:
+    """(channels, snapshots) from rows in any order. Where a channel has several, `counts` (rows, n) order them."""
+    numbers, rows = np.unique(channels, return_counts=True)
+    if np.ptp(rows):
+        raise CaptureError(f"Its channels have from {rows.min()} to {rows.max()} rows. Give each the same number.")
+    return values[np.lexsort([*counts.T[::-1], channels])].reshape(len(numbers), -1)
 
 
-def _is_count(name: str) -> bool:
-    """Whether a column's name, less any unit, is that of a time or a count."""
-    return bool(_COUNTER.fullmatch(re.sub(r"[ _]*[\[(].*|[ _][mun]?s$|\.$", "", name)))
-
-
-def _by_number(names: list[str]) -> list[str]:
-    """Names that differ only in one number, as ch1 and ch2, in its order; any others as they are."""
-    parts = [re.split(r"(\d{1,9})", name) for name in names]
-    if any(len(part) != 3 or part[::2] != parts[0][::2] for part in parts):
-        return names
-    return [name for _, name in sorted(zip((int(part[1]) for part in parts), names, strict=True))]
-
-
-def _pairs(names: dict[int, str]) -> list[tuple[int, int]]:
-    """The columns of I and Q for each element, where the header names them all so."""
-    found = [
-        {part.sub("", name, count=1): column for column, name in names.items() if part.search(name)} for part in _PARTS
-    ]
-    if found[0].keys() == found[1].keys() and 2 * len(found[0]) == len(names):
-        return [(found[0][name], found[1][name]) for name in _by_number(list(found[0]))]
-    real, imaginary = ([column for column, name in names.items() if part.search(name)] for part in _PARTS)
-    if len(real) == len(imaginary) and sorted(real + imaginary) == list(names):  # as in I, Q, I, Q
-        return list(zip(real, imaginary, strict=True))
-    if (real and imaginary) or len(real + imaginary) == len(names):
-        raise CaptureError("The header's I and Q do not pair up. Give each element its two columns.")
-    return []
+def _refuse_unclear_pairs(samples: _Samples, size: int | None, has_choice: bool) -> None:
+    """Two real columns to an element are I and then Q, unless their names or values suggest something else."""
+    values = samples.values
+    is_column = values.shape[1] == 2 and size is not None and len(values) >= size > 2
+    if is_column and not samples.is_named and len(values) > 3:
+        sizes, phases = values.T
+        is_unclear = len(set(np.sign(sizes))) == 1 and 3 * np.abs(sizes).max() < np.ptp(phases) <= 360
+    else:
+        is_unclear = samples.is_named and (is_column or (values.shape[1] / 2 == size != len(values) and not has_choice))
+    if is_unclear:
+        raise OpenQuestionError(
+            f"The table does not say what its real columns hold. {header.NAME_THE_PARTS} "
+            f"If they are I and then Q, give {'--axes mq' if is_column else '--iq pairs or halves'} instead.",
+            "axes" if is_column else "iq",
+        )
