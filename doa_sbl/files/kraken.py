@@ -25,7 +25,7 @@ class Header:
     carrier: int  # Hz
     sample_rate: int  # of the payload, in Hz
     frame_type: int = DATA
-    time_ms: int = 0  # Unix time
+    time_ms: int = 0  # Unix time of the frame's end
     index: int = 0  # a jump means lost frames
     overdrive: int = 0  # bit m is set if channel m clipped
     is_synchronised: bool = True  # in delay, and in gain and phase

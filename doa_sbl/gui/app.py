@@ -13,6 +13,7 @@ from doa_sbl.gui.running.feed import Counts
 from doa_sbl.gui.running.session import Notice, Session
 from doa_sbl.gui.window import Window
 from doa_sbl.model.settings import Settings
+from doa_sbl.sources.live.source import leave_streams
 from doa_sbl.sources.live.stopping import stop_signals
 
 _NO_DISPLAY = (
@@ -79,5 +80,6 @@ def run(capture: str | None, settings: Settings, duration: float | None, screens
     session.open(capture, settings)
     app.exec()
     session.close()
+    leave_streams()  # the session does not wait that long
     errors = [notice.text for notice in (*notices, *session.notices) if notice.error]
     return Outcome(session.counts, list(dict.fromkeys(errors)), session.is_stuck)

@@ -28,6 +28,7 @@ M = 5
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
     monkeypatch.setattr(source, "RETRY_SECONDS", 0.02)
+    monkeypatch.setattr(heimdall, "PARTING_SECONDS", 0.2)  # these servers leave the last request unanswered
 
 
 def counting(first, count):
@@ -61,9 +62,12 @@ def kraken_frame(index, count=16, kind=0, synced=(1, 1), carrier=433_000_000, cl
     return struct.pack("<II16sIII4xQQQI4xQIIQIII32IIIII768xI", *fields) + counting(16 * index, count).tobytes()
 
 
+STALE = [kraken_frame(index, carrier=100_000_000, clipped=1) for index in (1000, 1001)]
+
+
 @contextlib.contextmanager
-def heimdall_server(*sessions, split=10**6, hangs_up=True):
-    """Answers each request with the next frame of a session. Yields the URL, and the requests as they come."""
+def heimdall_server(*sessions, split=10**6, hangs_up=True, stale=STALE):
+    """Answers each request with the next frame of a session, after two old ones. Yields the URL and the requests."""
     requests, done = [], threading.Event()
 
     def serve():
@@ -71,7 +75,7 @@ def heimdall_server(*sessions, split=10**6, hangs_up=True):
             for frames in sessions:
                 client = clients.enter_context(listener.accept()[0])
                 client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                for frame in frames:
+                for frame in [*stale, *frames]:
                     requests.append(client.recv(1024))
                     for start in range(0, len(frame), split):
                         time.sleep(0.15 if start == 3 * split else 0.001)  # longer than one wait of the client
@@ -92,7 +96,7 @@ def test_kraken_frames_arrive_whole_from_split_and_late_messages():
     with heimdall_server([kraken_frame(i) for i in range(3)], split=333) as (url, requests):
         with stream(url, snapshots=12) as live:
             blocks = [*live.blocks(0, 1), *live.blocks(1, 4)]
-        assert requests == [b"streaming", b"IQDownload", b"IQDownload"]
+        assert requests == [b"streaming", *[b"IQDownload"] * 4]
     assert frame_starts(blocks) == [0, 12, 24, 36]
     assert np.concatenate([block.time_s for block in blocks]) == pytest.approx([0, 0.012, 0.024, 0.036])
     assert (live.lost, live.frame_seconds) == (0, 0.012)
@@ -146,11 +150,34 @@ def test_a_retuned_kraken_is_steered_at_its_new_carrier():
 )
 def test_a_kraken_stream_that_cannot_be_used_is_an_error(frame, options, message):
     with (
-        heimdall_server([frame]) as (url, _),
+        heimdall_server([frame], stale=[frame] * 2) as (url, _),
         stream(url, **options) as live,
         pytest.raises(CaptureError, match=message),
     ):
         next(live.blocks())
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_kraken_is_left_only_after_a_whole_frame_and_with_a_goodbye(is_damaged, monkeypatch):
+    monkeypatch.setattr(heimdall, "PARTING_SECONDS", 30)
+    frame, heard = kraken_frame(0, 400_000), []  # more than the sockets' buffers hold
+
+    def serve():
+        with listener.accept()[0] as client:
+            client.recv(64)
+            live.close()
+            time.sleep(0.5)
+            client.sendall(bytes(1024) if is_damaged else frame[:1024])
+            client.sendall(frame[1024:])
+            heard.append(client.recv(64))
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        with stream(f"kraken://127.0.0.1:{listener.getsockname()[1]}") as live:
+            (server := threading.Thread(target=serve, daemon=True)).start()
+            assert list(live.blocks()) == []
+        assert not live._link.owes_goodbye
+        server.join()
+    assert heard == [b"q"]
 
 
 @pytest.mark.parametrize("scheme", ["kraken", "zmq", "zmq+pull"])
@@ -215,17 +242,26 @@ def sink(kind, *sessions):
         thread.join()
 
 
-@pytest.mark.parametrize("kind", [zmq.XPUB, zmq.PUSH])
-def test_zeromq_messages_may_end_within_a_snapshot(kind):
+def test_a_push_sinks_messages_may_end_within_a_snapshot():
     data = message(0, 40)
-    with sink(kind, [data[i : i + 104] for i in range(0, len(data), 104)]) as url, stream(url) as live:
+    with sink(zmq.PUSH, [data[i : i + 104] for i in range(0, len(data), 104)]) as url, stream(url) as live:
         assert frame_starts(live.blocks(0, 5)) == [0, 8, 16, 24, 32]
     assert "middle of a snapshot" in live.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("kind", "sessions"),
+    [(zmq.XPUB, [[message(0, 40)[16:]]]), (zmq.PUSH, [[message(0, 4)[:-16]], [message(100, 17)[8:-32]]])],
+    ids=["late join", "drop"],
+)
+def test_channels_that_may_have_shifted_are_refused(kind, sessions):
+    with sink(kind, *sessions) as url, stream(url) as live, pytest.raises(CaptureError, match="cannot be told apart"):
+        next(live.blocks())
+
+
 @pytest.mark.parametrize("kind", [zmq.XPUB, zmq.PUSH])
 def test_zeromq_reconnects_and_no_frame_spans_the_drop(kind):
-    with sink(kind, [message(0, 12)[:-16]], [message(100, 16)]) as url, stream(url) as live:
+    with sink(kind, [message(0, 12)], [message(100, 16)]) as url, stream(url) as live:
         assert frame_starts(live.blocks(0, 3)) == [0, 100, 108]
 
 

@@ -1,6 +1,7 @@
 """The data port of KrakenSDR's Heimdall server."""
 
 import contextlib
+import itertools
 import socket
 import time
 from collections.abc import Iterator
@@ -15,54 +16,74 @@ from doa_sbl.sources.live.link import CONNECT_SECONDS, POLL_SECONDS, RECEIVING, 
 
 FIRST_REQUEST, NEXT_REQUEST, GOODBYE = b"streaming", b"IQDownload", b"q"
 SILENCE_SECONDS = 20.0  # the server sends empty frames even while it calibrates, so a longer silence is a dead link
+PARTING_SECONDS = 5.0  # the same, once the source is closed; a stock frame takes 0.44 s
+STALE_FRAMES = 2  # lie in the server's buffers from when the last client left
+_QUIET_SECONDS = 0.5  # ends a frame whose length is unknown
 _COUNTER = 1 << 32
+Frame = tuple[kraken.Header, NDArray[np.uint8]]
 
 
 class HeimdallLink(Link):
-    """Asks for one frame at a time. The server drops what is not asked for in time, which its counter shows."""
+    """Asks for one frame at a time. The server drops what is not asked for in time, which its counter shows.
+
+    A client that leaves before it has read the frame that it asked for kills the server, and with it the whole chain.
+    """
 
     backlog_bytes = 1 << 20
 
     def prepare(self) -> None:
         self._last_index: int | None = None
+        self._is_proven = False  # whether a good header has shown this to be Heimdall
 
     def receive(self) -> Iterator[Piece]:
         with socket.create_connection(self.address[1:], CONNECT_SECONDS) as connection:
-            connection.settimeout(POLL_SECONDS)
-            self.report("Connected.")
-            request, lost, follows = FIRST_REQUEST, 0, False
+            self.owes_goodbye = True
             try:
-                while not self.closed.is_set():
-                    connection.sendall(request)
-                    header = self._header(self._read(connection, kraken.HEADER_BYTES))
-                    payload, request = self._read(connection, header.payload_bytes), NEXT_REQUEST
-                    step = 0 if self._last_index is None else (header.index - self._last_index) % _COUNTER
-                    self._last_index = header.index
-                    lost += step - 1 if 0 < step < _COUNTER // 2 else 0  # a counter that goes back was restarted
-                    self.report(_state(header))
-                    if header.is_usable:
-                        yield _piece(header, payload, 0 if follows and step == 1 else lost * header.samples or None)
-                        lost = 0
-                    else:
-                        self.skipped += 1
-                    follows = header.is_usable
+                connection.settimeout(POLL_SECONDS)
+                self.report("Connected.")
+                yield from self._pieces(itertools.islice(self._frames(connection), STALE_FRAMES, None))
             finally:
                 with contextlib.suppress(OSError):
                     connection.sendall(GOODBYE)
+                self.owes_goodbye = False
 
-    def _header(self, raw: NDArray[np.uint8]) -> kraken.Header:
+    def _pieces(self, frames: Iterator[Frame]) -> Iterator[Piece]:
+        lost, follows = 0, False
+        for header, payload in frames:
+            step = 0 if self._last_index is None else (header.index - self._last_index) % _COUNTER
+            self._last_index = header.index
+            lost += step - 1 if 0 < step < _COUNTER // 2 else 0  # a counter that goes back was restarted
+            self.report(_state(header))
+            if header.is_usable:
+                yield _piece(header, payload, 0 if follows and step == 1 else lost * header.samples or None)
+                lost = 0
+            else:
+                self.skipped += 1
+            follows = header.is_usable
+
+    def _frames(self, connection: socket.socket) -> Iterator[Frame]:
+        request = FIRST_REQUEST
+        while not self.closed.is_set():
+            connection.sendall(request)
+            header, request = self._header(connection), NEXT_REQUEST
+            yield header, self._read(connection, header.payload_bytes)
+
+    def _header(self, connection: socket.socket) -> kraken.Header:
         try:
-            return kraken.Header.parse(raw.data)
+            header = kraken.Header.parse(self._read(connection, kraken.HEADER_BYTES).data)
         except CaptureError:
-            if self._last_index is None:  # this never was a server that can be used
+            _read_until_quiet(connection)
+            if not self._is_proven:
                 raise
             raise ConnectionError("a frame was damaged") from None
+        self._is_proven = True
+        return header
 
     def _read(self, connection: socket.socket, count: int) -> NDArray[np.uint8]:
         data = np.empty(count, np.uint8)
         rest, heard = data.data, time.monotonic()
         while len(rest):
-            if self.closed.is_set() or time.monotonic() - heard > SILENCE_SECONDS:
+            if time.monotonic() - heard > (PARTING_SECONDS if self.closed.is_set() else SILENCE_SECONDS):
                 raise ConnectionError("the server is silent, or is serving another client")
             with contextlib.suppress(TimeoutError):
                 if not (size := connection.recv_into(rest)):
@@ -71,10 +92,20 @@ class HeimdallLink(Link):
         return data
 
 
+def _read_until_quiet(connection: socket.socket) -> None:
+    """Take the rest of a damaged frame. Another kind of server may never fall quiet."""
+    connection.settimeout(_QUIET_SECONDS)
+    deadline = time.monotonic() + PARTING_SECONDS
+    with contextlib.suppress(OSError):
+        while time.monotonic() < deadline and connection.recv(1 << 20):
+            pass
+
+
 def _piece(header: kraken.Header, payload: NDArray[np.uint8], missing: int | None) -> Piece:
     samples = payload.view("<c8").reshape(header.channels, header.samples)
     notes = tuple(map(clipping_note, header.clipped))
-    return Piece(samples, missing, header.time_ms / 1000, header.sample_rate, header.carrier or None, notes)
+    began = header.time_ms / 1000 - header.samples / header.sample_rate  # the stamp is that of the frame's end
+    return Piece(samples, missing, began, header.sample_rate, header.carrier or None, notes)
 
 
 def _state(header: kraken.Header) -> str:

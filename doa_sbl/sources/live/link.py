@@ -33,6 +33,7 @@ class Link(ABC):
 
     can_hold_sender = True  # if not, what cannot be handled in time is dropped at this end, where it can be counted
     backlog_bytes = 1 << 25  # samples that may wait to be estimated
+    owes_goodbye = False  # whether the sender would suffer if the process ended now
     skipped = 0  # messages that were left out on purpose
 
     def __init__(self, address: Address, settings: Settings, closed: threading.Event, report: Callable[[str], None]):

@@ -1,8 +1,8 @@
 """Serves samples on this machine as a KrakenSDR or GNU Radio would, so that the live path runs with no hardware."""
 
-import contextlib
 import ipaddress
 import itertools
+import math
 import socket
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ from doa_sbl.files import kraken
 from doa_sbl.files.zmq_header import pack_header
 from doa_sbl.model.errors import InputError
 from doa_sbl.sources.live.address import KRAKEN, PULL, Address, parse_address
-from doa_sbl.sources.live.heimdall import FIRST_REQUEST, NEXT_REQUEST
+from doa_sbl.sources.live.heimdall import FIRST_REQUEST, NEXT_REQUEST, STALE_FRAMES
 from doa_sbl.sources.live.link import MAX_MESSAGE_BYTES
 
 _SLACK_SECONDS = 1.0  # a Kraken's client may fall this far behind before frames are dropped
@@ -64,29 +64,62 @@ def _serve_kraken(address: Address, sent: Transmission, on_ready: Callable[[str]
         raise InputError(f"Cannot serve at {address.place}: {error.strerror}. Give another port.") from None
     with listener:
         on_ready(str(address._replace(port=listener.getsockname()[1])))
-        frames = _kraken_frames(sent)
-        while True:
-            with listener.accept()[0] as client, contextlib.suppress(ConnectionError):
-                request = FIRST_REQUEST
-                while client.recv(64) == request:
-                    if (frame := next(frames, None)) is None:
-                        return
-                    client.sendall(frame)
-                    request = NEXT_REQUEST
+        chain = _Chain(sent)
+        while chain.left:
+            with listener.accept()[0] as client:
+                _answer(client, chain.frames())
 
 
-def _kraken_frames(sent: Transmission) -> Iterator[bytes]:
-    began_s = time.time()
-    for index in itertools.islice(_ticks(sent.period, drops=True), sent.messages):
+class _Chain:
+    """Heimdall's frames. Its buffers fill while no client is there, so each connection starts with old ones."""
+
+    def __init__(self, sent: Transmission) -> None:
+        self.left = sent.messages or math.inf  # not counting the old ones
+        self._sent, self._next = sent, 0
+        self._began, self._began_unix = time.monotonic(), time.time()
+
+    def frames(self) -> Iterator[tuple[bytes, bytes]]:
+        """The headers and payloads of one connection."""
+        period = self._sent.period
+        for _ in range(STALE_FRAMES):
+            yield self._frame()
+        self._next = max(self._next, int((time.monotonic() - self._began) / period))
+        while self.left:
+            self.left -= 1
+            yield self._frame()
+            if (late := time.monotonic() - self._began - self._next * period) > max(_SLACK_SECONDS, 2 * period):
+                self._next += int(late / period)
+
+    def _frame(self) -> tuple[bytes, bytes]:
+        sent, index, self._next = self._sent, self._next, self._next + 1
+        time.sleep(max(self._began + self._next * sent.period - time.monotonic(), 0))
         header = kraken.Header(
             sent.channels,
             sent.snapshots,
             round(sent.carrier or 0),
             round(sent.sample_rate),
-            time_ms=round(1000 * (began_s + index * sent.period)),
+            time_ms=round(1000 * (self._began_unix + self._next * sent.period)),
             index=index % (1 << 32),
         )
-        yield header.pack() + sent.draw().astype("<c8").tobytes()
+        return header.pack(), sent.draw().astype("<c8").tobytes()
+
+
+def _answer(client: socket.socket, frames: Iterator[tuple[bytes, bytes]]) -> None:
+    """Send a frame for each request. Heimdall's server dies of writing to a client that has gone, and so does this."""
+    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    for request in itertools.chain([FIRST_REQUEST], itertools.repeat(NEXT_REQUEST)):
+        try:
+            if client.recv(64) != request or (frame := next(frames, None)) is None:
+                return
+        except ConnectionError:
+            return
+        try:
+            for part in frame:
+                client.sendall(part)
+        except ConnectionError:
+            raise ConnectionAbortedError(
+                "A client left in the middle of a frame, which ends a real KrakenSDR's server too. Start it again."
+            ) from None
 
 
 def _serve_zeromq(address: Address, sent: Transmission, on_ready: Callable[[str], None]) -> None:
@@ -99,20 +132,17 @@ def _serve_zeromq(address: Address, sent: Transmission, on_ready: Callable[[str]
         except zmq.ZMQError as error:
             raise InputError(f"Cannot serve at {address.place}: {error.strerror}. Give another port.") from None
         on_ready(str(address._replace(port=int(sink.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2]))))
-        for index in itertools.islice(_ticks(sent.period, drops=False), sent.messages):
+        for index in itertools.islice(_ticks(sent.period), sent.messages):
             header = pack_header(index * sent.snapshots) if sent.tags else b""
             sink.send(header + sent.draw().T.astype("<c8").tobytes())
 
 
-def _ticks(period: float, *, drops: bool) -> Iterator[int]:
-    """Numbers in real time. After a long hold-up they jump ahead if it `drops`, and else go on from where they were."""
-    index, began = 0, time.monotonic()
-    while True:
+def _ticks(period: float) -> Iterator[int]:
+    """Numbers in real time. After a long hold-up they go on from where they were."""
+    began = time.monotonic()
+    for index in itertools.count():
         late = time.monotonic() - began - index * period
-        if late > _SLACK_SECONDS and drops:
-            index += int(late / period)
-        elif late > _SLACK_SECONDS:
+        if late > _SLACK_SECONDS:
             began += late
         time.sleep(max(-late, 0))
         yield index
-        index += 1

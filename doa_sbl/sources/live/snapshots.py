@@ -5,13 +5,19 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 
+from doa_sbl.model.errors import CaptureError
 from doa_sbl.model.notes import NoteKind
 from doa_sbl.sources.live.link import Piece
 
 _SPLIT = NoteKind(
     "Messages end in the middle of a snapshot. Check that the array has as many elements as the stream has channels. "
-    "If so, a late join or a loss can shift the channels unseen: send vectors, or turn on Pass Tags and `zmq_tags`."
+    "If so, the stream is taken from its first sample, so restart the flowgraph for each run, or send vectors."
 )()
+_UNPLACED = (
+    "Messages end in the middle of a snapshot, and samples may have been missed, so the channels cannot be told apart. "
+    "Check that the array has as many elements as the stream has channels. If so, put Streams to Vector before the "
+    "sink, or turn on Pass Tags and add --zmq-tags."
+)
 
 
 class Snapshots:
@@ -21,8 +27,9 @@ class Snapshots:
     Which of the two it is shows from the way the count moves.
     """
 
-    def __init__(self, channels: int) -> None:
-        self._channels = channels
+    def __init__(self, channels: int, *, is_lossless: bool = False) -> None:
+        """A sender that `is_lossless` keeps every sample for its first client."""
+        self._channels, self._is_whole, self._has_begun = channels, is_lossless, False
         self._item: int | None = None  # samples in an item, once that is known
         self._last: tuple[int, int] | None = None  # the first item and the samples of the last message
         self._rest = np.empty(0, "<c8")  # the start of a snapshot, from the last message
@@ -32,12 +39,16 @@ class Snapshots:
     def interrupt(self) -> None:
         """A message could not be read, or the connection is new."""
         self._rest, self._missing = self._rest[:0], None
+        self._is_whole &= not self._has_begun
 
     def take(self, samples: NDArray[np.complex64], first_item: int | None) -> Piece | None:
         if first_item is not None:
             samples = self._aligned(samples, first_item)
-        elif len(samples) % self._channels:
+        elif len(samples) % self._channels or self._notes:
+            if not self._is_whole:
+                raise CaptureError(_UNPLACED)
             self._notes = (_SPLIT,)
+        self._has_begun = True
         samples = np.concatenate([self._rest, samples])  # this also aligns what follows tags in memory
         count = len(samples) // self._channels
         self._rest = samples[count * self._channels :]

@@ -1,8 +1,10 @@
 """Frames from a stream, across drops and gaps."""
 
+import atexit
 import math
 import pkgutil
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -74,6 +76,7 @@ class LiveSource(Source):
 
     def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[Block]:
         if self._thread.ident is None:
+            _started.add(self)
             self._thread.start()
         while not self._closed.is_set():
             block, self._held = self._held or next(self._cutting, None), None
@@ -99,7 +102,9 @@ class LiveSource(Source):
     def __exit__(self, *_: object) -> None:
         self.close()
         if self._thread.is_alive():
-            self._thread.join(3 * POLL_SECONDS)  # for a goodbye, but not for a connection that is still being tried
+            self._thread.join(3 * POLL_SECONDS)  # not for a connection that is still being tried
+        while self._link.owes_goodbye and self._thread.is_alive():
+            self._thread.join(POLL_SECONDS)
 
     def _receive(self) -> None:
         self._report("Connecting.")
@@ -157,6 +162,16 @@ class LiveSource(Source):
 
     def _note(self, *notes: str) -> None:
         self.notes += [note for note in notes if note not in self.notes]
+
+
+_started: weakref.WeakSet[LiveSource] = weakref.WeakSet()
+
+
+@atexit.register
+def leave_streams() -> None:
+    """Close every stream, and wait until each has taken its leave."""
+    for source in list(_started):
+        source.__exit__()
 
 
 def open_stream(url: str, settings: Settings) -> LiveSource:

@@ -34,7 +34,9 @@ _EVENTS = zmq.EVENT_CONNECTED | zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCON
 class ZeroMqLink(Link):
     def prepare(self) -> None:
         self.can_hold_sender = self.address.scheme == PULL
-        self._snapshots = Snapshots(bare_channel_count(self.settings, len(resolve_array(self.settings))))
+        self._snapshots = Snapshots(
+            bare_channel_count(self.settings, len(resolve_array(self.settings))), is_lossless=self.can_hold_sender
+        )
         self._is_proven = False  # whether a good message has shown the settings to be right
 
     def receive(self) -> Iterator[Piece]:
