@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo gui test test-bounds lint bench
+.PHONY: demo gui test test-bounds lint docs bench
 
 demo: .venv/has-base
 	$(BIN)/doa-sbl demo
@@ -14,7 +14,7 @@ test: .venv/has-test
 
 # numba's cache does not know of the flag, so the checked kernels get a cache of their own.
 test-bounds: .venv/has-test
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/bounds-cache $(BIN)/python -m pytest -q \
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.venv/bounds-cache $(BIN)/python -m pytest -q \
 		tests/arrays tests/solvers tests/estimation
 
 lint: .venv/has-test .venv/has-lint
@@ -22,6 +22,10 @@ lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Any warning fails the build. Open build/reference/index.html.
+docs: .venv/has-docs
+	$(BIN)/python -m sphinx --quiet --fresh-env --fail-on-warning docs/reference build/reference
 
 bench: .venv/has-test .venv/has-bench
 	$(BIN)/python benchmarks/run_all.py

@@ -33,7 +33,7 @@ def batch(
     """Estimate every frame of many captures into the folder `out`. The same call resumes a run that was stopped.
 
     Args:
-        captures: files, folders and patterns such as "day*/**/*.npy".
+        captures: files, folders and patterns such as `day*/**/*.npy`.
         out: a new folder, or that of an earlier run with the same settings.
         settings: the array and all else; `overrides` change single fields, as in `array="ula:16"`.
         workers: threads on this machine, by default one a core.
