@@ -36,8 +36,8 @@ class EstimatorOptions:
     n_sources: int | None = option(None, "Return exactly this many sources. Counted by default.", flag="sources")
     false_alarm: float = option(0.01, "Chance that a frame reports a source that is not there.")
     noise_variance: float | None = option(None, "Noise per element and snapshot. Estimated by default.")
-    azimuth: Range | None = option(None, "Field of view in degrees, as --azimuth=-60:60. One number fixes the angle.")
-    elevation: Range | None = option(None, "As --azimuth.")
+    azimuth: Range | None = option(None, "Field of view in degrees, as -60:60. One number fixes the angle.")
+    elevation: Range | None = option(None, "Field of view in degrees, as 0:90. One number fixes the angle.")
     refine: bool = option(True, "Let directions leave the grid.")
 
 

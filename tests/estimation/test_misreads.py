@@ -10,6 +10,7 @@ from scipy.signal import hilbert
 
 import doa_sbl as ds
 from doa_sbl.cli.main import main
+from doa_sbl.model.frames import Block
 
 LINE = ds.ula(8)
 ESTIMATOR = ds.Estimator(LINE)
@@ -98,11 +99,15 @@ def test_a_real_tone_near_broadside_is_refused_too_and_the_remedy_works():
     assert ESTIMATOR.estimate(hilbert(tone(25))[:, ::2]).azimuth == pytest.approx([25], abs=0.1)
 
 
-@pytest.mark.parametrize("length", ["2", "100"])
-def test_the_command_line_gives_no_mirrored_rows(length, tmp_path):
+def test_a_block_of_two_real_snapshots_is_not_i_and_q():
+    with pytest.raises(ds.InputError, match="samples are real"):
+        ds.process(Block(tone(25)[None, :, :2], LINE), ds.Settings())
+
+
+def test_the_command_line_gives_no_mirrored_rows(tmp_path):
     np.save(path := tmp_path / "a.npy", tone(25)[:, :200])
-    run = CliRunner().invoke(main, ["estimate", str(path), "--array", "ula:8", "--snapshots", length])
-    assert (run.exit_code, len(run.stdout.splitlines())) == (1, 1)
+    run = CliRunner().invoke(main, ["estimate", str(path), "--array", "ula:8"])
+    assert (run.exit_code, run.stdout.splitlines()[1:]) == (1, [])
     assert "samples are real" in run.stderr
 
 

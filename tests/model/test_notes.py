@@ -8,6 +8,7 @@ import numpy as np
 
 import doa_sbl as ds
 from doa_sbl.files.batch.parts import Part, PartStore
+from doa_sbl.gui.panels.banner import Banner
 from doa_sbl.gui.panels.readouts import Notes
 from doa_sbl.gui.panels.settings_form import as_label
 from doa_sbl.model.notes import CLIPPING, NoteKind, worded
@@ -48,6 +49,13 @@ def test_the_window_shows_the_latest_of_a_kind_without_flags(qtbot):
     for share in (0.4, 0.5):
         panel.show_notes([POOR(share=share)])
     assert panel.toPlainText() == f"• {worded(POOR(share=0.5), as_label)}"
+
+
+def test_an_error_in_the_window_names_settings_by_their_labels(qtbot):
+    banner = Banner()
+    qtbot.addWidget(banner)
+    banner.tell("Cannot read a--array.npy. Give --sample-rate, or --iq.")
+    assert banner.label.text() == "Cannot read a--array.npy. Give “Sample rate (Hz)”, or “I and Q”."
 
 
 def test_notes_keep_their_kind_through_pickling_and_batch_parts(tmp_path):

@@ -6,6 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
+from doa_sbl.gui.panels.settings_form import without_flags
 from doa_sbl.gui.panels.widgets import plain_label, tool_button
 from doa_sbl.gui.theme import LIGHT, Theme
 
@@ -39,7 +40,7 @@ class Banner(QFrame):
         self.setPalette(palette)
 
     def tell(self, text: str, *, is_error: bool = True, remedy: Callable[[], None] | None = None) -> None:
-        self._is_error = is_error
+        self._is_error, text = is_error, without_flags(text) if is_error else text
         self.set_theme(self._theme)
         self.label.setText(text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "…")
         self._remedy = remedy

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
-from doa_sbl.gui.panels.settings_form import SettingsForm
+from doa_sbl.gui.panels.settings_form import SettingsForm, without_flags
 from doa_sbl.gui.panels.widgets import form_layout, number_box, plain_label, row, tool_button, with_tip
 from doa_sbl.gui.running.calibrating import KnownSource
 from doa_sbl.model.errors import InputError, OpenQuestionError
@@ -26,7 +26,7 @@ class _Dialog(QDialog):
         self.setWindowTitle(title)
         self.setMinimumWidth(500)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.message = plain_label(text, wraps=True)
+        self.message = plain_label(without_flags(text), wraps=True)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.ok = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self._confirm)
@@ -43,7 +43,7 @@ class _Dialog(QDialog):
         try:
             self.act()
         except InputError as error:
-            self.message.setText(str(error))
+            self.message.setText(without_flags(str(error)))
         else:
             self.accept()
 

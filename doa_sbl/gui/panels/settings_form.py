@@ -1,5 +1,6 @@
 """Editors for fields of `Settings`, made from their types and help texts."""
 
+import re
 import typing
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -11,7 +12,7 @@ from arrays.boards import BOARDS
 from doa_sbl.estimation.methods import FINDERS
 from doa_sbl.gui.panels.widgets import choice_box, form_layout, row, tool_button
 from doa_sbl.model.errors import InputError
-from doa_sbl.model.settings import Settings
+from doa_sbl.model.settings import Settings, flag_of
 from doa_sbl.model.typed import FIELDS, as_text, from_text, kind_of
 
 _LABELS = {
@@ -65,6 +66,14 @@ def label_of(name: str) -> str:
 def as_label(name: str, value: str = "") -> str:
     """A setting, with any value, as a note in the window names it."""
     return f"“{label_of(name)}”" + (f" set to {value}" if value else "")
+
+
+_FLAG_LABELS = {flag_of(field): as_label(name) for name, field in FIELDS.items()}
+
+
+def without_flags(message: str) -> str:
+    """An error, which names settings by their flags, with the window's labels in their place."""
+    return re.sub(r"(?<![^\s(])--[a-z-]+", lambda found: _FLAG_LABELS.get(found[0], found[0]), message)
 
 
 class SettingsForm(QWidget):
