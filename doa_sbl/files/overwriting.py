@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from doa_sbl.files import result_files, results_csv
+from doa_sbl.files.batch.layout import is_output
 from doa_sbl.files.captures import capture_files
 from doa_sbl.files.provenance import content_hash
 from doa_sbl.model.errors import CaptureError, InputError
@@ -41,7 +42,11 @@ def check_ending(path: str | Path, kind: Kind) -> None:
 def check_output(path: str | Path, kind: Kind) -> None:
     """Refuse an ending that is not the kind's, and a file in the way that may hold anyone's data."""
     check_ending(path, kind)
-    if (file := Path(path)).is_file() and not kind.is_own(file) and _DATA.search(_glance(file)):
+    if not (file := Path(path)).is_file():
+        return
+    if is_output(file):
+        raise InputError(f"{path} belongs to a batch run. Give the output another name.")
+    if not kind.is_own(file) and _DATA.search(_glance(file)):
         raise InputError(
             f"{path} holds something other than {kind.name}, perhaps a capture, so it is not replaced. "
             "Give the output another name, or delete that file."

@@ -1,7 +1,10 @@
 """`doa-sbl batch` as real processes: killed, interrupted, out of disk, and on a cluster."""
 
+import contextlib
 import resource
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -55,32 +58,59 @@ def test_a_run_survives_ctrl_c_a_kill_and_a_full_disk(job, tmp_path):
     assert contents(tmp_path) == expected
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(job, tmp_path):
+@contextlib.contextmanager
+def cluster_of(count, folder):
+    """Yields the address, the worker processes, and a function that adds one after some Python has run in it."""
     distributed = pytest.importorskip("distributed")
-    import subprocess
-    import sys
-
-    capture, expected = job
-    out = tmp_path / "out"
     local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=0, protocol="tcp", **local) as cluster:
-        command = [sys.executable, "-m", "dask", "worker", cluster.scheduler_address, "--nthreads", "1"]
-        command += ["--no-nanny", "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        workers = [subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) for _ in range(2)]
+        options = ["worker", cluster.scheduler_address, "--nthreads", "1", "--no-nanny", "--host", "127.0.0.1"]
+        options += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        workers = []
+
+        def join(prelude=""):
+            before = set(cluster.scheduler.workers)
+            command = [sys.executable, "-c", f"{prelude}\nfrom dask.__main__ import main\nmain()", *options]
+            workers.append(subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
+            wait_until(lambda: set(cluster.scheduler.workers) - before)
+
         try:
-            wait_until(lambda: len(cluster.scheduler.workers) == 2)
-
-            def kill_one_midway(share):
-                if 0.2 < share < 0.9 and workers[0].poll() is None:
-                    workers[0].kill()
-
-            ds.batch(capture, out, array="ula:8", scheduler=cluster.scheduler_address, progress=kill_one_midway)
-            assert [worker.poll() for worker in workers] == [-signal.SIGKILL, None]
+            for _ in range(count):
+                join()
+            yield cluster.scheduler_address, workers, join
         finally:
             for worker in workers:
                 worker.kill()
                 worker.wait()
-    assert contents(out) == expected
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(job, tmp_path):
+    capture, expected = job
+    with cluster_of(2, tmp_path) as (address, workers, _):
+
+        def kill_one_midway(share):
+            if 0.2 < share < 0.9 and workers[0].poll() is None:
+                workers[0].kill()
+
+        ds.batch(capture, tmp_path / "out", array="ula:8", scheduler=address, progress=kill_one_midway)
+        assert [worker.poll() for worker in workers] == [-signal.SIGKILL, None]
+    assert contents(tmp_path / "out") == expected
+
+
+def test_a_worker_of_another_version_that_joins_late_adds_nothing(job, tmp_path):
+    capture, expected = job
+    older = "from doa_sbl.files.batch import record; del record.program"
+    with cluster_of(1, tmp_path) as (address, workers, join):
+
+        def swap_midway(share):
+            if share > 0.1 and len(workers) == 1:
+                workers[0].kill()
+                join(older)
+
+        with pytest.raises(ds.InputError, match=r"worker tcp://127.0.0.1:\d+ has another version"):
+            ds.batch(capture, tmp_path / "out", array="ula:8", scheduler=address, progress=swap_midway)
+    assert 0 < ds.batch(capture, tmp_path / "out", array="ula:8").resumed_frames < FRAMES
+    assert contents(tmp_path / "out") == expected
 
 
 def test_exit_codes_and_the_summary(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """The record of all that decides a batch's numbers."""
 
 import dataclasses
+import hashlib
 import importlib.metadata
 import json
 from pathlib import Path
@@ -14,17 +15,30 @@ from doa_sbl.model.settings import Settings
 VERSION = 1  # of the whole folder, its parts included
 _FORMAT = "doa-sbl batch"
 _MAX_BYTES = 1 << 20
+_PACKAGES = ("arrays", "doa_sbl")
 
 
-def program_version() -> str:
-    return importlib.metadata.version("doa-sbl")
+def _code_hash() -> str:
+    """Of this program's source. The version number alone stays the same when a checkout is updated."""
+    root, digest = Path(__file__).parents[3], hashlib.sha256()
+    for name in sorted(path.as_posix() for package in _PACKAGES for path in (root / package).rglob("*.py")):
+        digest.update(Path(name).read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()[:12]
+
+
+_CODE = _code_hash()  # now, while the files are the ones that this process has loaded
+
+
+def program() -> dict[str, str]:
+    """Which program this is, as a record gives it."""
+    return {"doa-sbl": importlib.metadata.version("doa-sbl"), "code": _CODE}
 
 
 def make_record(settings: Settings, spectra: bool) -> dict[str, Any]:
     record = {
         "format": _FORMAT,
         "version": VERSION,
-        "doa-sbl": program_version(),
+        **program(),
         "settings": dataclasses.asdict(settings) | {"spectra": spectra},
         "sha256": {name: content_hash(path) for name, path in named_files(settings).items()},
     }
@@ -50,9 +64,7 @@ def load_record(path: Path) -> dict[str, Any]:
 
 
 def differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    """In words, what keeps the results of two records apart. A file counts by its content, wherever it lies."""
-    if old["doa-sbl"] != new["doa-sbl"]:
-        return [f"doa-sbl was {old['doa-sbl']} and is now {new['doa-sbl']}"]
+    """In words, how the settings of two records differ. A file counts by its content, wherever it lies."""
     found = []
     for name, now in new["settings"].items():
         before = old["settings"].get(name)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from doa_sbl.files.atomic import replacing
-from doa_sbl.files.batch.folder import SPECTRA
+from doa_sbl.files.batch.layout import SPECTRA
 from doa_sbl.files.batch.parts import Part, short_hash
 from doa_sbl.files.batch.record import VERSION
 

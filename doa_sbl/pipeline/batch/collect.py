@@ -11,7 +11,7 @@ import numpy as np
 
 from doa_sbl.files import results_csv
 from doa_sbl.files.atomic import replacing
-from doa_sbl.files.batch import folder as layout
+from doa_sbl.files.batch import layout
 from doa_sbl.files.batch.parts import Part, PartStore
 from doa_sbl.files.batch.spectra import save_spectra, spectra_name
 from doa_sbl.files.batch.status import FAILURES_HEADER, InputReport, failure_rows, save_inputs

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from doa_sbl.files import results_csv
-from doa_sbl.files.batch.folder import RECORD, is_output
+from doa_sbl.files.batch.layout import RECORD, is_output
 from doa_sbl.files.batch.parts import part_key
 from doa_sbl.files.captures import CAPTURE_SUFFIXES, capture_files
 from doa_sbl.files.provenance import file_state, named_files

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from doa_sbl.files.batch.folder import RESULTS, claim, has_rows
+from doa_sbl.files.batch.folder import claim
+from doa_sbl.files.batch.layout import RESULTS, has_rows
 from doa_sbl.files.batch.parts import PartStore
 from doa_sbl.files.provenance import named_files
 from doa_sbl.model.errors import InputError

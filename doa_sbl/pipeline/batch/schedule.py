@@ -8,7 +8,7 @@ from dataclasses import replace
 from doa_sbl.files.batch.parts import Part, PartStore
 from doa_sbl.files.provenance import file_state, named_files
 from doa_sbl.model.errors import InputError
-from doa_sbl.pipeline.batch.task import BatchTask, describe, run_task
+from doa_sbl.pipeline.batch.task import BatchTask, describe
 from doa_sbl.pipeline.batch.workers import Workers
 
 Progress = Callable[[float], None]
@@ -33,7 +33,7 @@ class Schedule:
             progress(min(self._done / self._bytes, 1.0))
             while self._waiting and len(running) < workers.capacity():
                 index, start, step = place = heapq.heappop(self._waiting)
-                running[workers.executor.submit(run_task, replace(self._firsts[index], start=start, step=step))] = place
+                running[workers.submit(replace(self._firsts[index], start=start, step=step))] = place
             for future in wait(running, timeout=0.25, return_when=FIRST_COMPLETED).done:
                 index, start, step = running.pop(future)
                 try:

@@ -1,24 +1,26 @@
-"""Where tasks run: on this machine's threads, or on a Dask cluster. Both look like an `Executor`."""
+"""Where tasks run: on this machine's threads, or on a Dask cluster."""
 
 import contextlib
 import functools
 import logging
+import pickle
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import Any, NamedTuple
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
 from doa_sbl.estimation.threads import count_cores
-from doa_sbl.files.batch.record import program_version
+from doa_sbl.files.batch.parts import Part
+from doa_sbl.files.batch.record import program
 from doa_sbl.model.errors import InputError
-from doa_sbl.pipeline.batch.task import close_idle
+from doa_sbl.pipeline.batch.task import BatchTask, close_idle, run_task
 
 _MAX_THREADS = 1024
 _CONNECT_SECONDS = 10
 
 
 class Workers(NamedTuple):
-    executor: Executor
+    submit: Callable[[BatchTask], Future[Part]]
     capacity: Callable[[], int]  # tasks to have under way: enough that no worker waits, few enough to bound memory
     losses: tuple[type[Exception], ...] = ()  # errors that mean that one task keeps killing its workers
 
@@ -36,7 +38,7 @@ def _threads(count: int) -> Iterator[Workers]:
     """The engine releases the interpreter's lock, so threads do as well as processes, and start at once."""
     executor = ThreadPoolExecutor(count, thread_name_prefix="doa-sbl-batch")
     try:
-        yield Workers(executor, lambda: 2 * count + 2)
+        yield Workers(functools.partial(executor.submit, run_task), lambda: 2 * count + 2)
     finally:
         executor.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for the tasks under way
         close_idle()
@@ -59,18 +61,44 @@ def _cluster(address: str) -> Iterator[Workers]:
         if not client.nthreads():
             logging.getLogger("doa_sbl").warning("Waiting for a worker. Start one with: dask worker %s", address)
             client.wait_for_workers(1)
-        _check_versions(client)
         threads = functools.lru_cache(1)(lambda _second: sum(client.nthreads().values()))
-        executor = client.get_executor(pure=False)
+        executor, on_worker = client.get_executor(pure=False), _guarded(program())
         try:
-            yield Workers(executor, lambda: 3 * threads(int(time.monotonic())) + 2, (distributed.KilledWorker,))
+            yield Workers(
+                lambda task: executor.submit(on_worker, pickle.dumps(task)),
+                lambda: 3 * threads(int(time.monotonic())) + 2,
+                (distributed.KilledWorker,),
+            )
         except distributed.client.ClosedClientError:
             raise ConnectionError("The scheduler is gone. Start it again, and run the same again to resume.") from None
+        except ImportError as error:
+            raise InputError(f"{error} What was finished is kept, and the same command resumes.") from None
         with contextlib.suppress(OSError):  # the results are whole by now
             client.run(close_idle, on_error="ignore")
 
 
-def _check_versions(client: Any) -> None:
-    for worker, version in client.run(program_version, on_error="return").items():
-        if version != program_version() and not isinstance(version, OSError):  # a lost worker is no matter
-            raise InputError(f"The worker {worker} must have doa-sbl {program_version()}, but answers: {version}")
+def _guarded(wanted: dict[str, str]) -> Callable[[bytes], Part]:
+    """What a worker runs. One may join at any time, so each task checks that it has this very program.
+
+    A nested function travels whole, and the task as bytes, so the check needs nothing that another version may lack.
+    """
+
+    def on_worker(task: bytes) -> Part:
+        import distributed
+
+        try:
+            from doa_sbl.files.batch.record import program
+
+            is_same = program() == wanted
+        except ImportError:
+            is_same = False
+        if not is_same:
+            raise ImportError(
+                f"The worker {distributed.get_worker().address} has another version of doa-sbl, or none. "
+                f"Stop it, or install {wanted['doa-sbl']} there from the same source as here, and restart it."
+            )
+        from doa_sbl.pipeline.batch.task import run_task
+
+        return run_task(pickle.loads(task))
+
+    return on_worker

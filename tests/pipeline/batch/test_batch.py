@@ -3,6 +3,8 @@ import hashlib
 import json
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 from batch_scenes import contents, line_response, read_rows, save_frames, strongest
 
 import doa_sbl as ds
+from doa_sbl.files.batch import folder, record
 from doa_sbl.files.batch.folder import claim
 from doa_sbl.files.batch.parts import PartStore
 from doa_sbl.pipeline import bearing_history
@@ -208,8 +211,10 @@ def test_other_settings_or_another_array_file_are_refused(no_figure):
     np.savetxt("array.csv", np.arange(8) / 2, header="y", comments="")
     run(array="array.csv")
     before = contents(Path("out"))
-    record = json.loads(before["doa-sbl-batch.json"])
-    assert record["sha256"]["array"] == hashlib.sha256(Path("array.csv").read_bytes()).hexdigest()
+    assert (
+        json.loads(before["doa-sbl-batch.json"])["sha256"]["array"]
+        == hashlib.sha256(Path("array.csv").read_bytes()).hexdigest()
+    )
     with pytest.raises(ds.InputError, match=r"false_alarm was 0\.01 and is now 0\.1"):
         run(array="array.csv", false_alarm=0.1)
     Path("array.csv").rename("moved.csv")
@@ -244,6 +249,45 @@ def test_a_folder_in_use_or_with_other_content_is_refused(no_figure):
     Path("out/doa-sbl-batch.json").write_text('{"format": "doa-sbl batch", "version": 99}')
     with pytest.raises(ds.InputError, match="another version"):
         run()
+
+
+@pytest.mark.parametrize("cause", [errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP], ids=errno.errorcode.get)
+def test_a_mount_without_locks_takes_one_run_at_a_time_and_survives_a_kill(no_figure, monkeypatch, cause):
+    lockless = f"import fcntl\ndef flock(*_): raise OSError({cause}, 'no locks')\n"
+    exec(lockless, names := {})
+    monkeypatch.setattr("fcntl.flock", names["flock"])
+    monkeypatch.setattr(folder, "_MARKER_SECONDS", 0.3)
+    save_frames("in/a.npy", [10, 20])
+    with claim(Path("out"), ds.Settings(array="ula:8"), False), pytest.raises(ds.InputError, match="Another run"):
+        run()
+    killed = "fcntl.flock = flock\nimport os, pathlib, doa_sbl as ds\nfrom doa_sbl.files.batch.folder import claim\n"
+    killed += "with claim(pathlib.Path('out'), ds.Settings(array='ula:8'), False): os._exit(0)"
+    subprocess.run([sys.executable, "-c", lockless + killed], check=True)
+    assert Path("out/.running").exists()
+    assert run().ok
+
+
+@pytest.mark.parametrize("change", ["number", "code"])
+def test_a_folder_never_mixes_two_versions_and_loses_neither(no_figure, monkeypatch, change):
+    save_frames("in/a.npy", SWEEP)
+    run(spectra=True)
+    before, version = contents(Path("out")), record.program()["doa-sbl"]
+    if change == "number":
+        monkeypatch.setattr("importlib.metadata.version", lambda _: "99.0")
+    else:
+        monkeypatch.setattr(record, "_CODE", "edited")
+    save_frames("in/b.npy", [10, 20])
+    rename = Path.rename
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # in the middle of the move
+        patch.setattr(Path, "rename", lambda old, new: interrupt() if old.name == ".parts" else rename(old, new))
+        run(spectra=True)
+    assert run(spectra=True).resumed_frames == 0
+    assert contents(Path(f"out/results-of-{version}")) | {".lock": b""} == before
+    assert run(["in", "out"], spectra=True).resumed_frames == 102
+
+
+def interrupt():
+    raise KeyboardInterrupt
 
 
 @pytest.mark.parametrize(
