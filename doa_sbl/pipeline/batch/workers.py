@@ -38,7 +38,7 @@ def _threads(count: int) -> Iterator[Workers]:
     """The engine releases the interpreter's lock, so threads do as well as processes, and start at once."""
     executor = ThreadPoolExecutor(count, thread_name_prefix="doa-sbl-batch")
     try:
-        yield Workers(functools.partial(executor.submit, run_task), lambda: 2 * count + 2)
+        yield Workers(lambda task: executor.submit(run_task, task), lambda: 2 * count + 2)
     finally:
         executor.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for the tasks under way
         close_idle()
