@@ -194,8 +194,8 @@ def _numbers_in(table: Table, column: int, *, is_channel: bool) -> NDArray[Any] 
     if {len(each) for each in found} == {1} and len({each[0] for each in found}) == len(set(labels)) > 1:
         numbers = np.ravel(found)
         return numbers if is_channel or is_run(numbers.tolist()) or CHANNEL.intersection(labels[0]) else None
-    natural = [[word.zfill(9) for word in label] for label in dict.fromkeys(labels) if re.search(r"\d", str(label))]
-    if is_channel and natural != sorted(natural):
+    natural = [[word.zfill(9) for word in label] for label in dict.fromkeys(labels)]
+    if is_channel and any(found) and (not all(found) or natural != sorted(natural)):
         raise InputError(f"The labels under {table.header[column]!r} give no order. Number the channels 0, 1, 2 there.")
     return None
 

@@ -80,7 +80,9 @@ class CaptureSettings:
     iq: Literal["pairs", "halves"] | None = option(None, "Real columns hold I and Q: as I Q I Q, or as I I Q Q.")
     sample_type: str | None = option(None, "Of a raw file: cf32, cf64, ci16, ci8, cu8, rf32, ci16_be and so on.")
     interleave: int = option(1, "Samples of one channel that lie together in a raw file.")
-    dc: Literal["auto", "remove", "keep"] = option("auto", "The DC offset; auto removes it from a receiver's samples.")
+    dc: Literal["auto", "remove", "keep"] = option(
+        "auto", "The DC offset; auto removes it, and keeps a tone at the carrier."
+    )
     channel_offset: float | None = option(None, "Centre of the signal's channel, from the carrier.", metavar="HZ")
     channel_bandwidth: float | None = option(None, "Width of the signal's channel.", metavar="HZ")
 

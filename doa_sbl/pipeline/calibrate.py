@@ -12,13 +12,18 @@ from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.calibration.reference import Reference, examine
 from doa_sbl.estimation.calibration.report import CalibrationReport, check_count, fit_references
 from doa_sbl.estimation.inputs import covariance_columns
-from doa_sbl.model.errors import CaptureError, InputError
+from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
+from doa_sbl.sources.dc import TONE_NOTE
 from doa_sbl.sources.opening import open_source
 
 # Reading stops at either. That many give the gains to a hundredth of one snapshot's error.
 _ENOUGH_SNAPSHOTS, _ENOUGH_VALUES = 1 << 14, 1 << 21
+_AT_CARRIER = (
+    "The source is a tone exactly at the carrier, so any DC offsets would pass for errors of the array. "
+    "A tone a few kHz off it is safer."
+)
 
 
 def calibrate_blocks(
@@ -45,17 +50,30 @@ def calibrate_captures(
     notes: dict[str, None] = {}
     for capture in captures:
         try:
-            with open_source(capture, settings) as source:
-                reference, array, focus = _examine(source.blocks(), settings, distance)
+            reference, array, focus, said = _examine_capture(capture, settings, distance)
         except CaptureError as error:
             raise CaptureError(f"{capture}: {error}") from None
         references.append(reference)
         arrays.append(array)
-        notes |= dict.fromkeys(source.notes)
+        notes |= dict.fromkeys(said)
         if len(array) != len(arrays[0]) or not np.isclose(array.carrier or 0, arrays[0].carrier or 0, rtol=1e-3):
             raise CaptureError(f"{capture} has other channels or another carrier than {captures[0]}. Leave it out.")
     report = fit_references(references, arrays[0], azimuth, elevation, focus)
     return replace(report, notes=(*notes, *report.notes))
+
+
+def _examine_capture(
+    capture: str | Path, settings: Settings, distance: float | None
+) -> tuple[Reference, SensorArray, float | None, list[str]]:
+    """As `_examine`, with the source's notes. A constant that may be a tone is one, since a source is on."""
+    try:
+        with open_source(capture, settings) as source:
+            return *_examine(source.blocks(), settings, distance), source.notes
+    except OpenQuestionError as question:
+        if question.setting != "dc":
+            raise
+    reference, array, focus, notes = _examine_capture(capture, replace(settings, dc="keep"), distance)
+    return reference, array, focus, [*notes, _AT_CARRIER]
 
 
 def _examine(
@@ -67,6 +85,8 @@ def _examine(
     for block in blocks:
         if taken and (block.array.carrier, len(block.array)) != (taken[0].array.carrier, len(taken[0].array)):
             break  # the receiver was retuned
+        if TONE_NOTE in block.notes:  # the array's errors were taken for DC offsets
+            raise OpenQuestionError(f"{_AT_CARRIER} To calibrate on it all the same, give --dc keep.", "dc", ["keep"])
         block = block.part(0, max(_ENOUGH_VALUES // block.data[0].size, 1))
         taken.append(block)
         pieces.append(_snapshots(block, settings, distance))

@@ -20,9 +20,9 @@ from doa_sbl.model.errors import CaptureError, OpenQuestionError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.notes import NoteKind
 from doa_sbl.model.settings import Settings
-from doa_sbl.sources.channel import DC_LEAST
+from doa_sbl.sources.dc import DC_LEAST, DC_NOTE, DC_SAMPLES
 from doa_sbl.sources.frame_plan import MAX_FRAME_VALUES, check_framing
-from doa_sbl.sources.framing import DC_NOTE, Framer
+from doa_sbl.sources.framing import Framer
 from doa_sbl.sources.geometry import resolve_array
 from doa_sbl.sources.layout import check_axes, choose_segments, find_series
 from doa_sbl.sources.picking import check_channels, picked_array
@@ -101,7 +101,8 @@ class CaptureSource(Source):
                 numbers = stretch.series.channels or range(len(samples))
                 notes |= dict.fromkeys(clipping_note(numbers[row]) for row in _clipped(samples, stretch.full_scale))
             blocks = framer.push(samples) + (framer.finish() if stop == stretch.series.count else [])
-            yield from (replace(block, n_snapshots=stretch.n_snapshots, notes=tuple(notes)) for block in blocks)
+            for block in blocks:
+                yield replace(block, n_snapshots=stretch.n_snapshots, notes=(*notes, *block.notes))
             notes = {} if blocks else notes
 
     def _add(self, segment: Segment, settings: Settings) -> None:
@@ -137,15 +138,14 @@ class CaptureSource(Source):
                 "waveform, give --sample-rate. If they hold I and Q, give --iq or --axes, or save them as complex.",
                 "sample_rate",
             )
-        framer = Framer(
-            settings,
-            array,
-            None if n_snapshots else facts.sample_rate,
-            is_receiver=facts.is_receiver,
-            is_real=series.is_real,
-            kind=kind,
-            length=length,
-        )
+        rate = None if n_snapshots else facts.sample_rate
+        plan = functools.partial(Framer, settings, array, rate, is_real=series.is_real, kind=kind, length=length)
+        framer = plan(is_receiver=facts.is_receiver)
+        offsets = self.stretches[0].framer.offsets if self.stretches else framer.offsets
+        if not self.stretches and settings.dc == "auto" and kind is None and not series.is_real:
+            has_offsets = offsets.examine(_first_samples(series, settings), is_receiver=framer.removes_dc)
+            framer = framer if has_offsets == framer.removes_dc else plan(is_receiver=has_offsets)
+        framer.offsets = replace(framer.offsets, known=offsets.known, learns=False)
         if framer.length == length and not framer.channel:
             framer.frame_seconds = facts.frame_seconds or framer.frame_seconds
         frames, left_out = framer.count(series.count)
@@ -192,6 +192,12 @@ def open_contents(name: str | Path, settings: Settings) -> tuple[Contents, int |
     size = len(resolve_array(settings)) if settings.array else None
     check_channels(settings, size)
     return read_capture(name, settings, size), size
+
+
+def _first_samples(series: Series, settings: Settings) -> NDArray[Any]:
+    with reading():  # one frame at most, since each of a file's own frames may show another scene
+        samples = series.read(0, min(series.frame_length or series.count, DC_SAMPLES))
+    return samples.conj() if settings.conjugate else samples
 
 
 def _snapshots_behind(facts: Facts, settings: Settings) -> int:

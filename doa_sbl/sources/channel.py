@@ -1,4 +1,4 @@
-"""Picks one signal's channel out of a receiver's band, and removes the receiver's DC offset."""
+"""Picks one signal's channel out of a receiver's band."""
 
 import functools
 import math
@@ -17,8 +17,6 @@ _GROUP_VALUES = 1 << 18  # of the channels that are transformed together
 _LEAST_PHASES = 16  # below it, splitting a transform costs more than it saves
 _SPECTRUM_BINS = 1024
 SPECTRUM_SAMPLES = 16 * _SPECTRUM_BINS
-DC_SAMPLES = 4096  # behind the DC offset of short frames
-DC_LEAST = 64  # samples in which an offset can be told from a signal
 
 
 class Channel:
@@ -68,8 +66,8 @@ class Channel:
         """The output samples that this many input samples give."""
         return max(samples * _MARGIN // self._margin - 2 * _MARGIN, 0)
 
-    def apply(self, samples: NDArray[Any], index: int, remove_dc: bool) -> NDArray[np.complex64]:
-        """Transform `index`: (M, size) to (M, hop). The last one of a capture may be shorter."""
+    def apply(self, samples: NDArray[Any], index: int, offsets: NDArray[Any] | None) -> NDArray[np.complex64]:
+        """Transform `index`: (M, size), less any DC `offsets` (M,), to (M, hop). A capture's last may be shorter."""
         from scipy import fft
 
         count, (bins, phases) = samples.shape[1], self._weights.shape
@@ -79,8 +77,8 @@ class Channel:
         for first in range(0, len(samples), step):
             values = work[: len(samples) - first]
             values[:, :count], values[:, count:] = samples[first : first + step], 0
-            if remove_dc:
-                values[:, :count] -= (values[:, :count] @ _taper(count))[:, None]
+            if offsets is not None:
+                values[:, :count] -= offsets[first : first + step, None]
             spectra = fft.fft(values.reshape(len(values), -1, phases), axis=1, overwrite_x=True)
             terms = spectra.take(self._taken, axis=1)
             terms *= self._weights
@@ -94,23 +92,9 @@ class Channel:
         return fft.ifft(folded, overwrite_x=True)[:, _MARGIN : _MARGIN + self.count(count)]
 
 
-class RunningMean:
-    """The DC offset for frames too short to show it: the mean of about the last `DC_SAMPLES` samples, or more."""
-
-    def __init__(self) -> None:
-        self._mean: Any = 0.0
-        self._count = 0
-
-    def remove(self, samples: NDArray[Any]) -> NDArray[Any]:
-        """Samples (M, n) less the offset, to which they contribute. The first few pass as they are."""
-        total, count = samples.sum(axis=1, keepdims=True, dtype=complex), samples.shape[1]
-        if not np.isfinite(total).all():  # one bad sample must fail only its own frame
-            finite = samples[:, np.isfinite(samples).all(axis=0)]
-            total, count = finite.sum(axis=1, keepdims=True, dtype=complex), finite.shape[1]
-        earlier = min(self._count, max(DC_SAMPLES - samples.shape[1], 0))
-        self._count = earlier + count
-        self._mean = (self._mean * earlier + total) / max(self._count, 1)
-        return samples - self._mean.astype(samples.dtype) if self._count >= DC_LEAST else samples
+def tapered_mean(samples: NDArray[Any]) -> NDArray[Any]:
+    """The mean (M,) of samples (M, n), with little of any strong signal off the carrier in it."""
+    return samples @ _taper(samples.shape[1])
 
 
 def band_power(samples: NDArray[Any], sample_rate: float) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:

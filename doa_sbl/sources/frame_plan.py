@@ -8,7 +8,8 @@ from doa_sbl.model.chirp import MAX_FRAME_VALUES
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.frames import Kind
 from doa_sbl.model.settings import Settings
-from doa_sbl.sources.channel import DC_LEAST, Channel
+from doa_sbl.sources.channel import Channel
+from doa_sbl.sources.dc import DC_LEAST
 
 DEFAULT_SNAPSHOTS = 1024
 WIDEBAND_SECONDS = 1.0

@@ -9,16 +9,14 @@ from numpy.typing import NDArray
 
 from arrays.sensor_array import SensorArray
 from doa_sbl.model.frames import Block
-from doa_sbl.model.notes import NoteKind
 from doa_sbl.model.settings import Settings
-from doa_sbl.sources.channel import DC_LEAST, DC_SAMPLES, SPECTRUM_SAMPLES, Channel, RunningMean, band_power
+from doa_sbl.sources.channel import SPECTRUM_SAMPLES, Channel, band_power, tapered_mean
+from doa_sbl.sources.dc import DC_LEAST, DC_SAMPLES, TONE_NOTE, Offsets, RunningMean
 from doa_sbl.sources.frame_plan import FramePlan, check_framing
 from doa_sbl.sources.sample_queue import SampleQueue
 from doa_sbl.sources.source import BLOCK_VALUES
 
-__all__ = ["DC_NOTE", "Framer", "check_framing"]
-
-DC_NOTE = NoteKind("Removed the receiver's DC offset. For a signal exactly at the carrier, use `dc=keep`.")()
+__all__ = ["Framer", "check_framing"]
 
 
 class Framer(FramePlan):
@@ -26,6 +24,7 @@ class Framer(FramePlan):
 
     def __init__(self, settings: Settings, array: SensorArray, sample_rate: float | None = None, **facts: Any) -> None:
         super().__init__(settings, array, sample_rate, **facts)
+        self.offsets = Offsets(array, settings.elevation, settings.dc == "auto")
         self._runs_mean = self.removes_dc and not self.channel and self.length < DC_LEAST
         frames = max(BLOCK_VALUES // (len(array) * self.length), -(-DC_SAMPLES // self.length) * self._runs_mean, 1)
         self._block_samples = frames * self.length
@@ -39,6 +38,7 @@ class Framer(FramePlan):
         self._start_s = self.number * (self.frame_seconds or 0) if time_s is None else time_s
         self._raw, self._ready, self._mean = SampleQueue(), SampleQueue(), RunningMean()
         self._transform = self._skip = 0
+        self._has_tone = False
         self._latest: deque[NDArray[Any]] = deque()
 
     def push(self, samples: NDArray[Any]) -> list[Block]:
@@ -51,7 +51,7 @@ class Framer(FramePlan):
                 while self._raw.count >= self.channel.size:
                     self._filter(self.channel)
             else:
-                self._ready.add(self._mean.remove(_inexact(samples)) if self._runs_mean else samples)
+                self._ready.add(self._less_running_offsets(_inexact(samples)) if self._runs_mean else samples)
             return list(self._whole_frames())
 
     def finish(self) -> list[Block]:
@@ -102,10 +102,23 @@ class Framer(FramePlan):
 
     def _filter(self, channel: Channel) -> None:
         samples = self._raw.peek(min(channel.size, self._raw.count))
-        self._ready.add(channel.apply(samples, self._transform, self.removes_dc))
+        offsets = None
+        if self.removes_dc:
+            offsets = self._offsets_in(tapered_mean(samples)[None], samples[None], samples.shape[1] // 2)[0]
+        self._ready.add(channel.apply(samples, self._transform, offsets))
         self._raw.drop(channel.stride)
         self._skip -= self._ready.drop(self._skip)
         self._transform += 1
+
+    def _less_running_offsets(self, samples: NDArray[Any]) -> NDArray[Any]:
+        mean = self._mean.add(samples)
+        if self._mean.count < DC_LEAST or not samples.size:
+            return samples
+        return samples - self._offsets_in(mean[None], samples[None], self._mean.count).T
+
+    def _offsets_in(self, means: NDArray[Any], samples: NDArray[Any], count: int) -> NDArray[Any]:
+        offsets, self._has_tone = self.offsets.within(means, samples, count)
+        return offsets
 
     def _whole_frames(self) -> Iterator[Block]:
         while self._ready.count >= self.length:
@@ -116,13 +129,14 @@ class Framer(FramePlan):
         self._ready.drop(count)
         if self.removes_dc and not self.channel and not self._runs_mean and length >= DC_LEAST:
             frames = np.array(_inexact(frames), order="C")
-            frames -= frames.mean(axis=2, keepdims=True)  # a frame's own mean carries no signal into another frame
+            # A frame's own mean carries no signal into another frame.
+            frames -= self._offsets_in(frames.mean(axis=2), frames, length)[..., None]
         first, self.number = self.number, self.number + len(frames)
         time_s = None
         if self.frame_seconds:
             start = self._start_s + (self.channel.delay_s if self.channel else 0)
             time_s = start + np.arange(first - self._origin, self.number - self._origin) * self.frame_seconds
-        return Block(frames, self.array, first, self.kind, time_s, self.rate)
+        return Block(frames, self.array, first, self.kind, time_s, self.rate, notes=(TONE_NOTE,) * self._has_tone)
 
 
 def _inexact(samples: NDArray[Any]) -> NDArray[Any]:

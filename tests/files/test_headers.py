@@ -141,6 +141,7 @@ def test_positions(tmp_path, text):
         ("2,1\n0,0\n1,0.5", "may be x, or the elements' numbers"),
         ("height,width\n0,0\n0,0.5\n0.5,0", "which column is which"),
         ("y,x\n5,0,0\n0,0.5,1\n0,1,2", "2 names, but its rows have 3"),
+        ("channel,y\nleft,1\nch1,0\nch2,0.5", "give no order"),
         ("channel,y\nch1,0\nch1,0.5\nch2,1", "same number"),
     ],
 )

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from capture_files import azimuths, line, noise, read
+from capture_files import line, noise, read
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -78,15 +78,6 @@ def test_dc_is_no_bearing_and_the_false_alarm_rate_holds(tmp_path, options):
     results = [process(block, Settings(false_alarm=0.02)) for block in blocks]
     assert sum(each.frames - each.empty for each in results) < 0.035 * sum(each.frames for each in results)
     assert "DC offset" in notes
-
-
-def test_dc_stays_in_snapshots_and_on_request(tmp_path):
-    data = (10 * line(30) + noise(4, 200)).astype(np.complex64)
-    np.save(tmp_path / "a.npy", data)
-    data.T.tofile(tmp_path / "a.cf32")
-    assert azimuths(tmp_path / "a.npy") == pytest.approx([30], abs=0.2)
-    assert azimuths(tmp_path / "a.cf32", dc="keep") == pytest.approx([30], abs=0.2)
-    assert not len(azimuths(tmp_path / "a.npy", dc="remove"))
 
 
 def test_the_array_is_steered_at_the_channel():

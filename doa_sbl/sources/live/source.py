@@ -15,7 +15,8 @@ from doa_sbl.files.kraken import wiring_notes
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
-from doa_sbl.sources.framing import DC_NOTE, Framer, check_framing
+from doa_sbl.sources.dc import DC_NOTE
+from doa_sbl.sources.framing import Framer, check_framing
 from doa_sbl.sources.geometry import resolve_array
 from doa_sbl.sources.live.address import KRAKEN, parse_address
 from doa_sbl.sources.live.backlog import Backlog
@@ -149,7 +150,7 @@ class LiveSource(Source):
         for first in range(0, count, step):
             for block in framer.push(samples[:, first : first + step]):
                 self._unframed -= per_frame * len(block)
-                yield replace(block, notes=piece.notes)
+                yield replace(block, notes=(*piece.notes, *block.notes))
 
     def _tune(self, tuning: tuple[float | None, float | None]) -> Framer:
         """Cut frames anew for this sample rate and carrier."""
