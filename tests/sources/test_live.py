@@ -273,7 +273,9 @@ def test_zeromq_tags_are_walked_and_show_what_was_lost():
     assert (live.lost, live.skipped, blocks[-1].time_s[-1]) == (3, 1, 4000)
 
 
-@pytest.mark.parametrize(("tags", "error"), [([], OpenQuestionError), (None, CaptureError)])
+@pytest.mark.parametrize(
+    ("tags", "error"), [([], OpenQuestionError), ([symbol("seven..")], OpenQuestionError), (None, CaptureError)]
+)
 def test_the_wrong_tag_setting_is_named(tags, error):
     with (
         sink(zmq.PUSH, [message(0, 8, tags)]) as url,

@@ -81,7 +81,8 @@ def _set_aside(folder: Path, version: str) -> None:
     places = (folder / (name + f"-{number}" * (number > 1)) for number in itertools.count(1))
     place = next(one for one in places if not (one / RECORD).exists())
     place.mkdir(exist_ok=True)
-    for entry in (*OUTPUTS[:-1], _PARTS, RECORD):
+    kept_rows = [path.name for path in folder.glob("results.old*.csv")]
+    for entry in (*OUTPUTS[:-1], *kept_rows, _PARTS, RECORD):
         if (folder / entry).exists():
             (folder / entry).rename(place / entry)
     logging.getLogger("doa_sbl").warning(

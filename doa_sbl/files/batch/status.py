@@ -1,5 +1,7 @@
 """The tables that say what became of a batch's inputs."""
 
+import contextlib
+import csv
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,6 +49,13 @@ def save_inputs(reports: Iterable[InputReport], skipped: set[str], path: Path) -
             counts = [tally.frames, tally.empty, tally.failed, tally.sources]
             status = "skipped" if report.capture in skipped else report.status
             file.write(line([path_text(report.capture), status, *counts, *texts]))
+
+
+def captures_with_rows(path: Path) -> list[str]:
+    """Those that gave a source, by the table that `save_inputs` wrote; none if there is no such table."""
+    with contextlib.suppress(FileNotFoundError), path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+        return [row.get("capture", "") for row in csv.DictReader(file) if row.get("sources") != "0"]
+    return []
 
 
 def failure_rows(capture: str, causes: dict[int, str]) -> bytes:

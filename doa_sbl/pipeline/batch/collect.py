@@ -1,6 +1,7 @@
 """Puts the stored parts together, in input order. The outputs depend on the parts alone, not on how they came."""
 
 import itertools
+import logging
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,8 @@ from doa_sbl.files.atomic import replacing
 from doa_sbl.files.batch import layout
 from doa_sbl.files.batch.parts import Part, PartStore
 from doa_sbl.files.batch.spectra import save_spectra, spectra_name
-from doa_sbl.files.batch.status import FAILURES_HEADER, InputReport, failure_rows, save_inputs
+from doa_sbl.files.batch.status import FAILURES_HEADER, InputReport, captures_with_rows, failure_rows, save_inputs
+from doa_sbl.files.slot import Slot
 from doa_sbl.model.errors import CaptureError
 from doa_sbl.model.results import add_tally
 from doa_sbl.pipeline.batch.inputs import Input
@@ -35,6 +37,7 @@ def collect(inputs: list[Input], store: PartStore, folder: Path) -> tuple[list[I
             reports = [_collect_one(capture, store, folder, table, failures, history) for capture in inputs]
         table.finish()
         notes = _notes_and_logs(inputs, reports, store)
+        _keep_orphaned_rows(reports, folder)
         save_inputs(reports, set(notes), folder / layout.INPUTS)
         with ThreadPoolExecutor(1) as drawing:
             figure = drawing.submit(history.save, folder / layout.FIGURE)
@@ -55,6 +58,16 @@ def parts_of(capture: Input, store: PartStore) -> Iterator[Part]:
     first = load(0)
     yield first
     yield from map(load, first.later_starts)
+
+
+def _keep_orphaned_rows(reports: list[InputReport], folder: Path) -> None:
+    """The rows of a capture that is gone, or can no longer be read, cannot be made again."""
+    frames = {results_csv.path_text(report.capture): report.tally.frames for report in reports}
+    names = captures_with_rows(folder / layout.INPUTS)
+    if orphans := [name for name in names if not frames.get(name, Path(name).is_file())]:
+        (slot := Slot(folder / layout.RESULTS)).take()
+        if slot.kept:
+            logging.getLogger("doa_sbl").warning("%s gave rows before, but none now. %s", orphans[0], slot.remark)
 
 
 def _notes_and_logs(inputs: list[Input], reports: list[InputReport], store: PartStore) -> list[str]:
@@ -91,6 +104,6 @@ def _collect_one(
     if grid:
         report.spectra = spectra_name(capture.name)
         save_spectra(folder / report.spectra, grid, first.total, parts_of(capture, store))
-    else:
+    elif capture.exists:
         (folder / spectra_name(capture.name)).unlink(missing_ok=True)
     return report

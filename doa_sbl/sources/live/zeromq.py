@@ -46,6 +46,8 @@ class ZeroMqLink(Link):
                 first_item, start = read_header(message) if self.settings.zmq_tags else (None, 0)
                 if (len(message) - start) % 8:
                     raise ValueError("it does not hold whole complex float32 samples")
+                if not (start or self._is_proven) and message[: len(MAGIC)] == MAGIC:
+                    raise ValueError("it starts with tags")  # whose length happens to be that of whole samples
             except ValueError as error:
                 self._refuse_wrong_settings(message, error)
                 self.skipped += 1

@@ -110,6 +110,18 @@ def test_a_mistyped_or_absent_input_costs_no_results(no_figure):
     assert run(names).resumed_frames == 3
 
 
+def test_the_rows_of_a_capture_that_was_deleted_are_kept(no_figure):
+    for name in ("in/a.npy", "in/b.npy"):
+        save_frames(name, [10, 20])
+    run()
+    run("in/b.npy")  # a.npy is still there, so its rows can be had again
+    rows = run().results.read_bytes()
+    Path("in/a.npy").unlink()
+    for _ in range(2):
+        assert {row["capture"] for row in read_rows(run().results)} == {"in/b.npy"}
+    assert {path.name: path.read_bytes() for path in Path("out").glob("*old*")} == {"results.old1.csv": rows}
+
+
 def test_a_radars_logs_are_not_read_as_samples(no_figure):
     from doa_sbl.sources.radar import simulate_capture
 
