@@ -81,7 +81,7 @@ def _set_aside(folder: Path, version: str) -> None:
     places = (folder / (name + f"-{number}" * (number > 1)) for number in itertools.count(1))
     place = next(one for one in places if not (one / RECORD).exists())
     place.mkdir(exist_ok=True)
-    kept_rows = [path.name for path in folder.glob("results.old*.csv")]
+    kept_rows = [path.name for path in folder.glob("results.*.csv")]
     for entry in (*OUTPUTS[:-1], *kept_rows, _PARTS, RECORD):
         if (folder / entry).exists():
             (folder / entry).rename(place / entry)

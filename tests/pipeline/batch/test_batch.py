@@ -122,6 +122,15 @@ def test_the_rows_of_a_capture_that_was_deleted_are_kept(no_figure):
     assert {path.name: path.read_bytes() for path in Path("out").glob("*old*")} == {"results.old1.csv": rows}
 
 
+def test_results_that_a_spreadsheet_holds_are_kept_beside(no_figure, held):
+    save_frames("in/a.npy", [10, 20])
+    held(run().results)
+    save_frames("in/b.npy", [30])
+    with pytest.raises(OSError, match=r"results\.new1\.csv"):
+        run()
+    assert len(strongest(read_rows(Path("out/results.new1.csv")))) == 3
+
+
 def test_a_radars_logs_are_not_read_as_samples(no_figure):
     from doa_sbl.sources.radar import simulate_capture
 
