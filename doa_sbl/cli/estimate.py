@@ -30,6 +30,10 @@ def command(
 
     check_outputs([*captures, settings.array, settings.radar_config], results=out, plot=plot)
     used_files = describe_files(settings)
+    if settings.radar_config:
+        from doa_sbl.sources.radar import without_later_parts
+
+        captures = without_later_parts(captures, settings)
     with contextlib.ExitStack() as stack:
         if out:
             is_live = any("://" in capture for capture in captures)

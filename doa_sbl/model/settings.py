@@ -92,9 +92,12 @@ class RadarSettings:
     """Settings of the FMCW radar front end."""
 
     radar_config: str | None = option(None, "The TI .cfg file of a raw radar capture.", metavar="FILE")
-    lanes: int | None = option(None, "LVDS lanes of a raw radar capture, 2 or 4. Taken from the .cfg by default.")
+    lanes: int | None = option(None, "LVDS lanes of a raw radar capture, 2 or 4. Found by default.")
     iq_order: Literal["cfg", "iq", "qi"] = option("cfg", "Whether I or Q comes first in a raw radar capture.")
-    reordered: bool = option(False, "The DCA1000 recorder had reorderEnable on, and wrote plain I Q pairs.")
+    reordered: bool = option(
+        False, "The DCA1000 recorder had reorderEnable on, and wrote plain I Q pairs. Found by default."
+    )
+    check_layout: bool = option(True, "Check a raw radar capture's lanes, order and start against its samples.")
     remove_clutter: bool = option(False, "Leave out all that stands still before the radar.")
     min_range: float | None = option(None, "Leave out nearer radar cells as leakage. 0.2 by default.", metavar="M")
     cell_dynamic_range: float = option(

@@ -37,6 +37,8 @@ class Adc(NamedTuple):
     q_first: bool = False
     lanes: int = 2
     reordered: bool = False  # plain I Q pairs
+    kept: tuple[int, ...] = tuple(range(8))  # of each eight words, those that are not filler
+    is_toggled: bool = False  # the top bit of each word is inverted
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,9 @@ def _refuse_other_modes(commands: Commands) -> None:
 
 
 def _chirp(commands: Commands, half_band: bool) -> Chirp:
-    first, last, loops, _, period_ms = commands["frameCfg"][-1][:5]
+    frame = commands["frameCfg"][-1]
+    first, last, loops = frame[:3]
+    period_ms = frame[5 if len(frame) > 7 else 4]  # an AWR2944 and its kin put the samples before the period
     profile, transmitters = _loop(commands["chirpCfg"], int(first), int(last))
     # A loop such as 1 2 1 2 is two loops of 1 2.
     length = len(transmitters)

@@ -111,9 +111,9 @@ def _natural(name: str) -> tuple[list[str | int], str]:
 def _files_of(name: str, settings: Settings) -> list[Path]:
     with contextlib.suppress(CaptureError, OSError):  # opening it will give the cause
         if settings.radar_config:
-            from doa_sbl.files.radar.dca1000 import find_parts
+            from doa_sbl.sources.radar import capture_parts
 
-            return find_parts(name)
+            return capture_parts(name, settings)
         return capture_files(name)
     return [Path(name)]
 

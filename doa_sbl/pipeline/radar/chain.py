@@ -100,7 +100,7 @@ def _notes(
     notes = remarks.notes(finder.task, directions, silent, unsettled=False)
     if len(found.ranges) == MAX_CELLS:
         notes.append(f"Only the strongest {MAX_CELLS} cells of a frame are kept.")
-    profile = spectrum.power.sum(axis=0)[2:]
-    if profile[len(profile) // 2 :].sum() > _MIRRORED * profile.sum():
+    profile = spectrum.power.sum(axis=0)[2:-1]  # as much of each end, for real samples fill both alike
+    if profile[(len(profile) + 1) // 2 :].sum() > _MIRRORED * profile.sum():
         notes.append(_SWAPPED())
     return notes

@@ -1,19 +1,27 @@
 """Radar frames from a file."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from doa_sbl.files.radar.dca1000 import RawCapture
+from doa_sbl.files.radar.parts import all_parts
 from doa_sbl.files.radar.ti_config import Adc, load_config
-from doa_sbl.model.errors import InputError
+from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.frames import Block
+from doa_sbl.model.notes import NoteKind
 from doa_sbl.model.settings import Settings
 from doa_sbl.sources.radar.mounting import mount
 from doa_sbl.sources.source import BLOCK_VALUES, Source
 
 CUBE_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5")
+
+_OTHER_LANES = NoteKind("The samples show other lanes than the .cfg sets. Check that it is the one that made them.")
+_LATE_START = NoteKind(
+    "The recording began within a frame, so its first {skipped} bytes were left out. Frame 0 is the first whole one."
+)
 
 
 def open_radar(name: str, settings: Settings) -> Source:
@@ -21,12 +29,29 @@ def open_radar(name: str, settings: Settings) -> Source:
     return RadarCapture(name, settings)
 
 
+def capture_parts(name: str, settings: Settings) -> list[Path]:
+    """The files that are read when `name` is opened. A later part of a capture, or a faulty one, stands alone."""
+    with contextlib.suppress(InputError, OSError):  # opening it will give the cause
+        config = load_config(settings.radar_config or "")
+        parts = all_parts(name, config.chirp, adc_format(config.adc, settings))
+        if parts[0] == Path(name):
+            return parts
+    return [Path(name)]
+
+
+def without_later_parts(names: Sequence[str], settings: Settings) -> tuple[str, ...]:
+    """The captures among these files: a part that is read with another of them is left out."""
+    later = {part.resolve() for name in names for part in capture_parts(name, settings)[1:]}
+    return tuple(name for name in names if Path(name).resolve() not in later)
+
+
 def adc_format(adc: Adc, settings: Settings) -> Adc:
     """The .cfg's format, with what the settings say instead."""
     if settings.lanes not in (None, 2, 4):
         raise InputError(f"A DCA1000 records 2 or 4 lanes, not {settings.lanes}. Leave --lanes out to follow the .cfg.")
     q_first = adc.q_first if settings.iq_order == "cfg" else settings.iq_order == "qi"
-    return adc._replace(lanes=settings.lanes or adc.lanes, q_first=q_first, reordered=settings.reordered)
+    reordered = settings.reordered and not adc.is_real  # the option speaks of I Q pairs
+    return adc._replace(lanes=settings.lanes or adc.lanes, q_first=q_first, reordered=reordered)
 
 
 class RadarCapture(Source):
@@ -45,7 +70,8 @@ class RadarCapture(Source):
             self.chirp, self.notes = cubes.chirp, self.notes + cubes.notes
         else:
             adc = adc_format(config.adc, settings)
-            raw = RawCapture(name, self.chirp, adc)
+            raw = RawCapture(name, self.chirp, adc, check=settings.check_layout)
+            _refuse_contradictions(raw, adc, settings)
             self._read, self._close, self.n_frames = raw.read, super().close, raw.n_frames
             self.notes += _describe(raw, adc)
 
@@ -63,10 +89,44 @@ class RadarCapture(Source):
         self._close()
 
 
-def _describe(raw: RawCapture, adc: Adc) -> list[str]:
+def _refuse_contradictions(raw: RawCapture, told: Adc, settings: Settings) -> None:
+    """The samples overrule the .cfg, but not the user."""
+    for option, is_wrong in (
+        (f"--lanes {settings.lanes}", settings.lanes not in (None, raw.adc.lanes)),
+        ("--reordered", told.reordered and not raw.adc.reordered),
+    ):
+        if is_wrong:
+            raise CaptureError(
+                f"Its samples lie as {_layout(raw.adc)}, so {option} would give false points. Leave it out, "
+                "or insist with --no-check-layout."
+            )
+    if settings.check_layout and settings.iq_order == "cfg" and raw.is_mirrored():
+        same, other = ("qi", "iq") if told.q_first else ("iq", "qi")
+        raise OpenQuestionError(
+            "Its strongest echo lies beyond the ranges that the radar can hear, so I and Q seem to be swapped. "
+            f"Give --iq-order {other}, or {same} to keep the order of the .cfg.",
+            "iq_order",
+            [other, same],
+        )
+
+
+def _layout(adc: Adc) -> str:
     samples = "real samples" if adc.is_real else "Q before I" if adc.q_first else "I before Q"
+    extras = (
+        ", reordered" * adc.reordered
+        + ", with filler" * (adc.kept != Adc().kept)
+        + ", top bit toggled" * adc.is_toggled
+    )
+    return f"{adc.lanes} lanes{extras}, {samples}"
+
+
+def _describe(raw: RawCapture, told: Adc) -> list[str]:
     parts = f", in {len(raw.parts)} parts" if len(raw.parts) > 1 else ""
-    notes = [f"Read as {adc.lanes} lanes{', reordered' * adc.reordered}, {samples}{parts}."]
+    notes = [f"Read as {_layout(raw.adc)}{parts}."]
+    if raw.adc.lanes != told.lanes:
+        notes.append(_OTHER_LANES())
+    if raw.start:
+        notes.append(_LATE_START(skipped=raw.start))
     if raw.spare_bytes:
         notes.append(
             f"The last {raw.spare_bytes} bytes are less than a frame of {raw.frame_bytes}, and were left out. "

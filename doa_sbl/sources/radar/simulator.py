@@ -12,8 +12,8 @@ from arrays.boards import BOARDS
 from arrays.sensor_array import SensorArray
 from arrays.view import field_of_view
 from doa_sbl.files.atomic import replacing
-from doa_sbl.files.radar.dca1000 import encode
 from doa_sbl.files.radar.ti_config import RadarConfig, load_config, parse_config
+from doa_sbl.files.radar.words import encode
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from radar_mixer import small_chirp, two_lane_words
 
-from doa_sbl.files.radar.dca1000 import RawCapture, encode
+from doa_sbl.files.radar.dca1000 import RawCapture
 from doa_sbl.files.radar.ti_config import Adc
+from doa_sbl.files.radar.words import encode
 from doa_sbl.model.errors import CaptureError
 
 CHIRP = small_chirp(loops=2, samples=8)
@@ -22,15 +23,19 @@ def written(frames, chirp, adc, spare_lanes=0):
     words = []
     for one in frames.reshape(-1, len(chirp.receivers), chirp.samples):
         order = one.ravel() if adc.lanes == 2 else np.pad(one, ((0, spare_lanes), (0, 0))).T.ravel()
-        run = 1 if adc.reordered else 2 if adc.lanes == 2 else len(one) + spare_lanes
+        run = 2 if adc.lanes == 2 else len(one) + spare_lanes
         for group in order.reshape(-1, run):
             parts = [*group.imag, *group.real] if adc.q_first else [*group.real, *group.imag]
             words += [*group.real] if adc.is_real else parts
+    if adc.reordered:
+        words = np.reshape(words, (-1, 2, run)).swapaxes(1, 2).ravel()
     return (np.array(words, int) % (1 << adc.bits)).astype("<u2").tobytes()
 
 
 @given(
-    st.builds(Adc, st.sampled_from([12, 14, 16]), st.booleans(), st.booleans(), st.sampled_from([2, 4]), st.booleans()),
+    st.tuples(st.sampled_from([12, 14, 16]), st.booleans(), st.booleans(), st.sampled_from([2, 4]), st.booleans()).map(
+        lambda fields: Adc(*fields)
+    ),
     st.sampled_from([(0, 1, 2, 3), (0, 1), (0,)]),
     st.booleans(),
 )

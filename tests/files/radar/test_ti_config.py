@@ -61,3 +61,7 @@ def test_a_file_as_windows_saves_it(tmp_path, encoding):
 def test_what_cannot_be_decoded_is_refused(old, new, message):
     with pytest.raises(InputError, match=message):
         parse_config(CONFIG.replace(old, new))
+
+
+def test_a_frame_line_of_eight_numbers_has_the_samples_before_the_period():
+    assert parse_config(CONFIG.replace("0 1 16 0 50 1 0", "0 1 16 0 64 50 1 0")) == parse_config(CONFIG)
