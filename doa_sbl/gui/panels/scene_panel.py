@@ -1,6 +1,7 @@
 """The controls of the simulator."""
 
 import functools
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -93,7 +94,7 @@ class ScenePanel(QGroupBox):
 
     def add(self, angles: dict[str, Any]) -> None:
         if len(self._stage.script.targets) < MAX_TARGETS:
-            self._stage.add(Target(**{"azimuth": 0.0} | angles))
+            self._stage.add(replace(Target(0.0), **angles))
             self._rebuild()
 
     def remove(self, index: int) -> None:

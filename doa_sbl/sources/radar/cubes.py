@@ -17,6 +17,7 @@ from doa_sbl.model.settings import Settings
 
 _LAYOUTS = ("lms", "crs", "ltrs")  # each in the order of time
 _TIME_ORDER = "flctmrsq"
+_EXCHANGED = 20.0  # times the still power, which the power at range 0 must have
 _LETTERS = "f frames, l loops, t chirps of a loop, c all chirps, r receivers, m channels, s samples, q I and Q"
 _IN_TIME_ORDER = NoteKind("Took the axes as {letters}, the order of time; `axes` sets another.")
 _UNSIGNED = "The samples are int16 words that were stored unsigned, and were read as signed."
@@ -34,6 +35,7 @@ class Axes:
                 f"The cube is {shape}, but the chirps make frames of {chirp.shape} (loops, channels, samples). "
                 "Check that they are the ones that made it."
             )
+        self._fitting = fitting
         natural = [letters for letters in fitting if list(letters) == sorted(letters, key=_TIME_ORDER.index)]
         if given is not None:
             asked = given.lower() if len(given) != len(shape) else "".join(given.lower()[axis] for axis in self._kept)
@@ -56,6 +58,22 @@ class Axes:
             values = to_complex(values[..., 0], values[..., 1])
         return values.reshape(-1, *self._chirp.shape)
 
+    def check(self, frame: NDArray[Any]) -> None:
+        """Refuse an assumed order if a frame (loops, channels, samples) speaks against it.
+
+        What stands still is the same in every loop. With loops and samples exchanged it would be the same in every
+        sample: a target at range 0 that moves.
+        """
+        if not self.notes or self._chirp.loops != self._chirp.samples:
+            return
+        with np.errstate(all="ignore"):  # a frame that is not finite fails later
+            changes = frame - frame.mean(axis=(0, 2), keepdims=True)
+            still, at_zero, whole = (np.mean(np.abs(changes.mean(axis=axis)) ** 2) for axis in (0, 2, ()))
+        if at_zero > max(_EXCHANGED * still, whole / _EXCHANGED):
+            raise OpenQuestionError(
+                f"Its loops and samples seem to be exchanged. {_choose(self._fitting)}", "axes", self._fitting
+            )
+
 
 class CubeFile:
     """The frames of a file of cubes."""
@@ -70,6 +88,7 @@ class CubeFile:
             self.n_frames = 1 if self._axes.frame_axis is None else stored.shape[self._axes.frame_axis]
             self._is_unsigned = False
             self._is_unsigned = _is_unsigned(self.read(0, 1))
+            self._axes.check(self.read(0, 1)[0])
         except CaptureError:
             self.close()
             raise
@@ -91,7 +110,9 @@ def as_frame(cube: NDArray[Any], chirp: Chirp, axes: str | None) -> tuple[NDArra
     if order.frame_axis is not None:
         raise InputError(f"The cube {cube.shape} holds several frames of {chirp.shape}. Pass them one by one.")
     frame, chirp = order.frames(cube)[0], replace(chirp, half_band=True) if order.is_real else chirp
-    return (_signed(frame), chirp, [_UNSIGNED]) if _is_unsigned(frame) else (frame, chirp, [])
+    frame, notes = (_signed(frame), [_UNSIGNED]) if _is_unsigned(frame) else (frame, [])
+    order.check(frame)
+    return frame, chirp, notes
 
 
 def _fitting(shape: list[int], is_real: bool, chirp: Chirp) -> list[str]:

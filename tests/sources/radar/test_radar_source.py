@@ -11,6 +11,7 @@ from doa_sbl.files.array_files import save_array
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.process import process
+from doa_sbl.pipeline.radar import estimate_radar
 from doa_sbl.pipeline.radar.range_doppler import RangeDoppler
 from doa_sbl.pipeline.radar.reflector import reflector_snapshots
 from doa_sbl.sources.opening import open_source
@@ -154,3 +155,17 @@ def test_a_simulated_board_keeps_its_chirp_when_it_is_saved_as_a_file(tmp_path, 
     before = RadarSimulator(Settings(array=board))
     save_array(before.array, tmp_path / "board.json")
     assert RadarSimulator(Settings(array=str(tmp_path / "board.json"))).chirp == before.chirp
+
+
+def test_a_cube_whose_loops_and_samples_are_exchanged_is_asked_about(tmp_path, settings):
+    (tmp_path / "radar.cfg").write_text(CONFIG.replace("0 1 16", "0 1 64"))
+    chirp = small_chirp(loops=64)
+    cube = 500 + mix(chirp, *line_of_eight(chirp), [(4, 0, 10, 0, 30), (2, 1, -20, 0, 30)], noise=10)
+    np.save(tmp_path / "right.npy", cube)
+    np.save(tmp_path / "turned.npy", cube.T)
+    assert first_block(tmp_path / "right.npy", settings).data[0] == pytest.approx(cube)
+    with pytest.raises(OpenQuestionError, match="exchanged"):
+        open_source(tmp_path / "turned.npy", settings)
+    with pytest.raises(OpenQuestionError, match="exchanged"):
+        estimate_radar(cube.T, "awr1642boost", chirp)
+    assert first_block(tmp_path / "turned.npy", replace(settings, axes="sml")).data[0] == pytest.approx(cube)
