@@ -166,6 +166,12 @@ def element_values(table: Table, columns: Sequence[int]) -> tuple[NDArray[Any], 
     if not written and (parts := [column for column in columns if part_of(names[column])]):
         named = [(names[column], values) for column, values in zip(parts, table.numbers(parts).T, strict=True)]
         return np.stack(complex_parts(named), axis=1), parts
+    stems = [re.sub(r"[\W\d_]+", "", name.lower()) for name in names]
+    if written:  # a real column is then an element's only if it is named like one, or is the reference of the others
+        like = {stems[column] for column in written}
+        columns = [
+            column for column in columns if stems[column] in like or (table.numbers([column], complex) == 1).all()
+        ]
     if not columns:
         raise InputError(NAME_THE_PARTS)
     used = [columns[index] for index in in_element_order([names[column] for column in columns])]

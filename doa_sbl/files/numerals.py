@@ -8,19 +8,20 @@ from doa_sbl.model.errors import InputError
 _LONGEST = 120
 _PLAIN = str.maketrans("\u2212\u2013\xa0\u202f\u2009\u2019", "--   '", "*")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark} ']\d{{3}})+(?:[^\d{mark} ']\d+)?") for mark in ",."}
+_BRACKETED = re.compile(r"\([^ijIJ]*\)")  # a spreadsheet's negative number, which Python would take as positive
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 
 
 def to_number(cell: str, decimal_comma: bool = False, kind: type = float) -> Any:
     """A cell as `kind`, float or complex. Complex numbers may be written as 1+2i, (1+2j) or 1 + 2i."""
     try:
-        return kind("" if decimal_comma else cell)
+        return kind("" if decimal_comma or _BRACKETED.fullmatch(cell) else cell)
     except ValueError:
         text, grouping = cell.translate(_PLAIN).lstrip("'").lower(), "." if decimal_comma else ","
     if _GROUPED[grouping].fullmatch(text):
         text = re.sub(f"[{grouping} ']", "", text)
     try:
-        if grouping not in text and len(text) <= _LONGEST:
+        if grouping not in text and len(text) <= _LONGEST and not _BRACKETED.fullmatch(text):
             text = re.sub(r" *([-+]) *", r"\1", text).replace(",", ".").replace("+-", "-").replace("d", "e")
             return kind(re.sub(r"i(?=\)?$)", "j", text))
     except ValueError:

@@ -27,7 +27,7 @@ _UNIT = re.compile(r"[\[(]?(|[cm]?m|deg(rees?)?|°|rad|dB\w?|[kMG]?Hz|m?[sV]|wav
 _SPACED_CELL = re.compile(r'"[^"]*"|\S+(?:\s+[-+]\s+\S+[ij]\b\)?|\s+[\[(][^\d\s()\[\]]+[\])])?')
 _COMMA_NUMBERS = re.compile(r"(?:[-+]?\d+(?:,\d+)?(?:e[-+]?\d+)?(?:\s+|;?$))+", re.IGNORECASE)
 _DIGITS = r"[-+]?(?=[.,]*[\dO])[\dO]*+[.,]*+[\dO]*+[.,]?(?:e[-+]?\d*)?"
-_MISTYPED = re.compile(rf"\(?{_DIGITS}(?:(?=[-+]){_DIGITS})?[a-z]?\)?|#N/A|#[A-Z/0]+[!?]")  # O.5, 1..5, 1+2x
+_MISTYPED = re.compile(rf"\(?{_DIGITS}(?:(?=[-+]){_DIGITS})?[-a-z]?\)?|#N/A|#[A-Z/0]+[!?]")  # O.5, 1..5, 1+2x
 _ONE_NAME = re.compile(r"(?:[xyz]|position)(?:[ _(\[]+\w+[)\]]?)?;?", re.IGNORECASE)
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from doa_sbl.files.array_files.columns import angle_kind, direction_in_degrees
-from doa_sbl.files.header import find
+from doa_sbl.files.array_files.columns import angle_kind
+from doa_sbl.files.header import find, in_degrees, states_angle_unit
 from doa_sbl.files.table import Table, read_table
 from doa_sbl.model.errors import InputError
 
@@ -42,10 +42,13 @@ def _sweep(table: Table, folder: Path) -> Sweep:
     if suffix and header[names[0]].endswith(suffix):  # a damaged first row passes for the header
         raise InputError(f"The row of {header[names[0]]} has no angle that is a number. Correct it.")
     files = [folder / row[names[0]].replace("\\", "/") for row in table.rows]
-    values = [direction_in_degrees(header[column], table.numbers([column])[:, 0]) for column in angles + elevations]
+    values = [in_degrees(header[column], table.numbers([column])[:, 0]) for column in angles + elevations]
     for line, file, *numbers in zip(table.lines, files, *values, strict=True):
         if not np.isfinite(numbers).all():
             raise InputError(f"Line {line} has no finite angle. Correct it.")
         if file == folder or not file.exists():
             raise InputError(f"Line {line} names {file}, which is not there. Names start at the table's folder.")
+    is_narrow = len(files) > 2 and np.abs(values[0]).max() < 6.3 and not states_angle_unit(header[angles[0]])
+    if is_narrow and not np.allclose(values[0], values[0].round(1)):
+        raise InputError("Its angles look like radians. Name their column angle_rad, or angle_deg if they are not.")
     return Sweep(files, values[0], values[1] if elevations else None)

@@ -241,6 +241,7 @@ def test_sweep_tables(tmp_path):
     for text, words in (
         ("c.npy,0\ngone.npy,5\n", "Line 2 names .*gone.npy"),
         ("file,angle\na b.npy,n/a\nc.npy,0\nd.npy,5\n", "a b.npy has no angle|Line 2"),
+        ("a b.npy,-0.524\nc.npy,0\nd.npy,0.524\n", "look like radians"),
         ("c.npy,0,1\nd.npy,5,2\n", "not clear which columns"),
     ):
         with pytest.raises(ds.InputError, match=words):

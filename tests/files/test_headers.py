@@ -63,6 +63,7 @@ SNAPSHOTS = {
     "an index named i": table("i,re,im", range(4), ONE.real, ONE.imag),
     "a bare index": table("", range(4), ONE.real, ONE.imag),
     "index and channel": table("index,channel,value", range(4), shuffled(range(4), "ch{}"), ONE[SHUFFLED]),
+    "another column": table("element,value,snr", range(4), ONE, [20.5, 21, 19, 20]),
     "named rows": table("", ["Q", "I"], *np.c_[ONE.imag, ONE.real]),
     "one frequency": table("freq,re,im", ["77 GHz"] * 4, ONE.real, ONE.imag),
 }
@@ -75,7 +76,7 @@ def test_a_time_series(tmp_path, name):
 
 @pytest.mark.parametrize("name", SNAPSHOTS)
 def test_one_snapshot(tmp_path, name):
-    np.testing.assert_allclose(samples(written(tmp_path, SNAPSHOTS[name]))[:, 0], ONE)
+    np.testing.assert_allclose(samples(written(tmp_path, SNAPSHOTS[name])), ONE[:, None])
 
 
 def test_a_first_row_of_whole_numbers_can_be_data(tmp_path):
@@ -93,12 +94,13 @@ def test_a_first_row_of_whole_numbers_can_be_data(tmp_path):
         (table("Betrag,Winkel", abs(ONE), np.angle(ONE)), "does not say what its real columns hold"),
         (table("", [1, 1.1, 0.9, 1], [0, 60, 120, 180]), "does not say what its real columns hold"),
         (table("a1,a2,a3,a4,b1,b2,b3,b4", *DATA.imag, *DATA.real), "--iq"),
+        (table("I,Q", [1, 0, "(1)", 0], [0, 1, 0, -1]), r"Line 4: '\(1\)' is not"),
         (table("I1,Q1,I2,Q3", *DATA.real), "do not pair up"),
         (table("f (GHz),a,b,c,d", 2 + np.arange(20) / 10, *DATA), "several frequencies"),
         (table("channel,value", [0, 1, 1, 2], ONE), "from 1 to 2 rows"),
         (table("channel,value", ["B1", "A1", "B2", "A2"], ONE), "give no order"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_capture_that_stays_ambiguous(tmp_path, text, cause):
     with pytest.raises(ds.InputError, match=cause):
@@ -188,7 +190,7 @@ def test_measured_responses(tmp_path, text):
     ("text", "cause"),
     [
         (table("az,lin1,lin2,phase1,phase2", AZIMUTHS, *abs(RESPONSES[:2]), *np.angle(RESPONSES[:2])), "or radians"),
-        (table("azimuth,a,b,c,d", np.radians(AZIMUTHS), *RESPONSES), "look like radians"),
+        (table("azimuth,a,b,c,d", np.radians(AZIMUTHS), *RESPONSES), "If they are radians"),
     ],
     ids=["phase", "azimuth"],
 )

@@ -104,6 +104,7 @@ def test_any_text_gives_a_table_or_a_message(text):
         ("O.0\n0.5\n1\n1.5", 1),
         ("y\n0.0.\n0.5\n1\n1.5", 2),
         ("1+2x,3+4x,1+1j\n1j,2j,3j\n2j,3j,4j", 1),
+        ("1-,2-,3\n1,2,3\n4,5,6", 1),
         ("x,y\n#N/A,#N/A\n0,1\n0,2\n0,3", 2),
         ("name,y\nA1,\nA2,1\nA3,2\nA4,3", 2),
         ("x,y,z\n0,0,0\n0,1,0\n0,2,0\nO,3", 5),

@@ -94,3 +94,11 @@ def test_calibrating_on_a_tone_at_the_carrier_keeps_the_arrays_errors(tmp_path, 
     path = saved(tmp_path, gains * line(20, 8) + NOISE)
     response = calibrate_captures([path], ds.Settings(array="ula:8"), 20, 0, None).array.steering(0)
     np.testing.assert_allclose(response / response[0], gains[:, 0] / gains[0], atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("array", "decibels"), [(ds.ula(3), 30), (ds.ula(4), 20), (ds.uca(5, 0.4), 15), (ds.ula(8), 10)]
+)
+def test_the_margins_that_the_manual_states(array, decibels):
+    means = array.steering(np.linspace(10, 60, 200)).T + 10 ** (-decibels / 20) * noise(200, len(array))
+    assert fit_waves(means, np.full(200, 1e-8), array, None).count.astype(bool).mean() > 0.97

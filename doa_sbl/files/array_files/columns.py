@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from arrays.calibration import check_frequency
 from arrays.sensor_array import SensorArray, standard_unit
-from doa_sbl.files.header import in_degrees, states_angle_unit, words
+from doa_sbl.files.header import in_degrees, words
 from doa_sbl.model.errors import InputError
 
 MAX_BYTES = 64 << 20
@@ -31,18 +31,9 @@ def angle_kind(name: str) -> str | None:
     return next((kind for kind, known in _ANGLES.items() if not known.isdisjoint(parts)), None)
 
 
-def direction_in_degrees(name: str, values: NDArray[Any]) -> NDArray[Any]:
-    """Angles are degrees unless their name says radians. Refused if they look like radians and it says neither."""
-    known = values[np.isfinite(values)]
-    is_odd = len(known) > 2 and np.abs(known).max() < 6.3 and not np.allclose(known * 20, np.round(known * 20))
-    if is_odd and np.ptp(known) > 0.5 and not states_angle_unit(name):
-        raise InputError(f"The angles under {name!r} look like radians. Add the unit to that name: _rad or _deg.")
-    return in_degrees(name, values)
-
-
 def source_angles(named: Mapping[str, NDArray[Any]]) -> tuple[NDArray[Any], NDArray[Any] | None]:
     """The source's azimuth and elevation in degrees, from the angles among these named values."""
-    kinds = [(kind, direction_in_degrees(name, values)) for name, values in named.items() if (kind := angle_kind(name))]
+    kinds = [(kind, in_degrees(name, values)) for name, values in named.items() if (kind := angle_kind(name))]
     angles = dict(kinds)
     if len(angles) == len(kinds):
         if set(angles) == {"phi", "theta"}:

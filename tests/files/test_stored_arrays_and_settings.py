@@ -8,7 +8,7 @@ import pytest
 
 import doa_sbl as ds
 
-FOLDER = Path(__file__).parent / "version_1"
+FOLDER = Path(__file__).parents[1] / "stored/0.1.0/arrays-and-settings"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
 
 
