@@ -1,5 +1,6 @@
 """What a table's names and labels mean: which element a row or a column belongs to, and which part of its value."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -13,8 +14,6 @@ from doa_sbl.files.numerals import is_number
 from doa_sbl.files.table import Table
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.typed import to_hertz
-
-Named = Sequence[tuple[str, NDArray[Any]]]
 
 _INPUT = {"channel", "chan", "ch", "port", "input"}
 CHANNEL = _INPUT | {"element", "elem", "antenna", "ant", "mic", "microphone", "sensor", "receiver", "rx"}
@@ -33,11 +32,7 @@ _PARTS = {
     "level": {"gain", "level", "power"},
 }
 _HERTZ = {"ghz": 1e9, "mhz": 1e6, "khz": 1e3}
-_PART_WORDS = set().union(*_PARTS.values())
-NAME_THE_PARTS = (
-    "Each element needs complex numbers, or two columns named like re1 and im1, or like db1 and deg1 "
-    "(lin1 for a linear magnitude, rad1 for radians). Rename the columns."
-)
+PART_WORDS = set().union(*_PARTS.values())
 
 
 def words(name: str) -> list[str]:
@@ -103,7 +98,35 @@ def is_run(numbers: Collection[float]) -> bool:
     )
 
 
-def with_numbered_header(table: Table) -> Table:
+def with_full_header(table: Table) -> Table:
+    """For a table of samples or responses, whose header may also be a row of channel numbers."""
+    return with_spread_header(_with_numbered_header(table))
+
+
+def with_spread_header(table: Table) -> Table:
+    """The table with any names that take several words or two rows."""
+    if not table.header and table.separator == " ":  # names of several words, set apart by wider gaps
+        names = re.split(r"\s{2,}", "".join(table.preamble[-1:]).strip())
+        return replace(table, header=names) if len(names) == table.width > 1 else table
+    if len(set(table.header)) < len(table.header) and len(table.preamble) > 1:  # as ch1 above I and Q
+        groups = [group.strip(' "') for group in table.preamble[-2].split(table.separator.strip() or None)]
+        if len(set(groups) - {""}) > 1 and len(groups) <= table.width:
+            filled = itertools.accumulate([*groups, *[""] * table.width], _or_last)
+            named = [f"{group} {name}".strip() for group, name in zip(filled, table.header, strict=False)]
+            return replace(table, header=named) if len(groups) >= table.width - 1 else table
+    return table
+
+
+def unplaced_words(table: Table) -> list[str]:
+    """The words just above a table's rows, where they could not be matched to its columns."""
+    return [] if table.header else words("".join(table.preamble[-1:]))
+
+
+def _or_last(last: str, name: str) -> str:
+    return name or last
+
+
+def _with_numbered_header(table: Table) -> Table:
     """The table with a first row of channel numbers as its header, as in 1,2,3,4 or time,0,1,2."""
     if len(table.rows) < 2:
         return table
@@ -145,48 +168,23 @@ def row_numbers(table: Table, columns: Collection[int]) -> tuple[NDArray[Any] | 
     for column in ranks[2] + labels + [column for column in columns if names[column] - {"0"} <= _ROW]:
         if (numbers := _numbers_in(table, column, is_channel=False)) is not None:
             return numbers, column in labels and bool(find([table.rows[0][column]], CHANNEL))
+    for column in (column for column in columns if column not in labels and len(table.rows) > 2):
+        if all(row[column].isdigit() for row in table.rows):
+            found = [int(row[column]) for row in table.rows]
+            if is_run(found) and found != sorted(found):
+                raise InputError(f"Column {column + 1} may number the channels. Name it 'channel', or remove it.")
     return None, False
 
 
 def in_element_order(names: Sequence[str]) -> list[int]:
     """The places of names that differ only in one number, as ch1 and Ch 2, by that number; of others, as they are."""
-    parts = [[word for word in words(name) if word not in _PART_WORDS] for name in names]
+    parts = [[word for word in words(name) if word not in PART_WORDS] for name in names]
     if len({len(part) for part in parts}) == 1:
         columns = [[int(word) if word.isdigit() else word for word in each] for each in zip(*parts, strict=True)]
         varying = [column for column in columns if len(set(column)) > 1]
         if len(varying) == 1 and all(isinstance(word, int) for word in varying[0]):
             return sorted(range(len(names)), key=varying[0].__getitem__)
     return list(range(len(names)))
-
-
-def element_values(table: Table, columns: Sequence[int]) -> tuple[NDArray[Any], list[int]]:
-    """(rows, elements) from these columns, and the ones that were used. It is real if nothing says otherwise."""
-    names = table.header or [""] * table.width
-    written = [column for column in columns if holds_complex(table, column)]
-    if not written and (parts := [column for column in columns if part_of(names[column])]):
-        named = [(names[column], values) for column, values in zip(parts, table.numbers(parts).T, strict=True)]
-        return np.stack(complex_parts(named), axis=1), parts
-    stems = [re.sub(r"[\W\d_]+", "", name.lower()) for name in names]
-    if written:  # a real column is then an element's only if it is named like one, or is the reference of the others
-        like = {stems[column] for column in written}
-        columns = [
-            column for column in columns if stems[column] in like or (table.numbers([column], complex) == 1).all()
-        ]
-    if not columns:
-        raise InputError(NAME_THE_PARTS)
-    used = [columns[index] for index in in_element_order([names[column] for column in columns])]
-    values = table.numbers(used, complex)
-    return values if written or values.imag.any() else values.real.copy(), used
-
-
-def complex_parts(named: Named) -> list[NDArray[np.complex128]]:
-    """Each element's complex values, from two real ones that are named as I and Q, or as magnitude and phase."""
-    firsts = [item for item in named if part_of(item[0]) not in ("imag", "phase")]
-    seconds = _partners(firsts, [item for item in named if part_of(item[0]) in ("imag", "phase")])
-    _check_phase_unit([item for item in seconds if part_of(item[0]) == "phase"])
-    order = in_element_order([name for name, _ in firsts])
-    with np.errstate(all="ignore"):  # what is not finite counts as missing
-        return [_joined(*firsts[index], *seconds[index]) for index in order]
 
 
 def _numbers_in(table: Table, column: int, *, is_channel: bool) -> NDArray[Any] | None:
@@ -204,33 +202,3 @@ def _numbers_in(table: Table, column: int, *, is_channel: bool) -> NDArray[Any] 
     if is_channel and any(found) and (not all(found) or natural != sorted(natural)):
         raise InputError(f"The labels under {table.header[column]!r} give no order. Number the channels 0, 1, 2 there.")
     return None
-
-
-def _partners(firsts: Named, seconds: Named) -> Named:
-    """For each first part, the second whose name is otherwise the same. Of equal names, they go in turn."""
-    for is_telling in (lambda word: word not in _PART_WORDS, str.isdigit):
-        keys = [[list(filter(is_telling, words(name))) for name, _ in side] for side in (firsts, seconds)]
-        if firsts and sorted(keys[0]) == sorted(keys[1]):
-            turns = [sorted(range(len(side)), key=side.__getitem__) for side in keys]
-            return [seconds[second] for _, second in sorted(zip(*turns, strict=True))]
-    raise InputError(f"The header's columns do not pair up. {NAME_THE_PARTS}")
-
-
-def _check_phase_unit(phases: Named) -> None:
-    """A phase with no unit is in degrees only if it leaps further than radians do, even unwrapped ones."""
-    bare = [np.nan_to_num(values) for name, values in phases if not states_angle_unit(name)]
-    if any(values.any() for values in bare):
-        leap = max(np.abs(np.diff(values, axis=0)).max(initial=0) for values in bare)
-        if leap <= 6.3 or max(np.abs(values).max() for values in bare) < 45:
-            name = next(name for name, _ in phases if not states_angle_unit(name))
-            raise InputError(f"{name!r} may be in degrees or radians. Add the unit to each phase: (deg) or (rad).")
-
-
-def _joined(name: str, first: NDArray[Any], other: str, second: NDArray[Any]) -> NDArray[np.complex128]:
-    kinds = part_of(name), part_of(other)
-    if kinds == ("real", "imag"):
-        return first + 1j * second
-    is_linear = kinds[0] == "linear" or (kinds[0] == "magnitude" and not (first < 0).any())
-    if kinds[1] != "phase" or not (is_linear or kinds[0] == "db"):
-        raise InputError(f"{name!r} may be in dB or linear, or does not go with {other!r}. {NAME_THE_PARTS}")
-    return (first if is_linear else 10 ** (first / 20)) * np.exp(1j * np.radians(in_degrees(other, second)))

@@ -55,11 +55,11 @@ class Offsets:
         if not is_open.any():
             return means, False
         fit = fit_waves(means[is_open].astype(complex), floor[is_open], self.array, self.elevation)
-        if self.learns and not fit.count[-1]:
+        if self.learns and not fit.n_waves[-1]:
             self.known = means[is_open][-1]
         offsets = means.copy()
         offsets[is_open] -= fit.waves
-        return offsets, bool(fit.count.any())
+        return offsets, bool(fit.n_waves.any())
 
     def examine(self, samples: NDArray[Any], *, is_receiver: bool) -> bool:
         """Whether a capture has offsets to remove, by its first samples (M, n). Asks where they cannot show it.
@@ -76,13 +76,13 @@ class Offsets:
             return is_receiver
         floor = noise * self.array.in_use.sum() / samples.shape[1] + _ROUNDING * power
         fit = WaveFit(*(field[0] for field in fit_waves(mean[None], np.array([floor]), self.array, self.elevation)))
-        self.known = None if fit.count else mean
+        self.known = None if fit.n_waves else mean
         if is_receiver:
-            is_unclear = fit.has_common and not fit.count and power > _LOUD * floor * samples.shape[1]
-        elif fit.count and not fit.has_common and fit.misfit < 3 * floor:
+            is_unclear = fit.has_common and not fit.n_waves and power > _LOUD * floor * samples.shape[1]
+        elif fit.n_waves and not fit.has_common and fit.misfit < 3 * floor:
             return False
         else:
-            is_unclear = fit.has_common or fit.count != 1 or fit.misfit > _LONE_TONE_MISFIT * power
+            is_unclear = fit.has_common or fit.n_waves != 1 or fit.misfit > _LONE_TONE_MISFIT * power
         if is_unclear and is_alone:
             raise OpenQuestionError(
                 "Beside its noise the capture holds only a constant, which may be the receiver's DC offset or a tone "

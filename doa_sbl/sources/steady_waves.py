@@ -25,7 +25,7 @@ class WaveFit(NamedTuple):
     """For F means of M channels."""
 
     waves: Vectors  # (F, M) their sum, zero where there is none
-    count: NDArray[np.intp]  # (F,)
+    n_waves: NDArray[np.intp]  # (F,)
     has_common: NDArray[np.bool_]  # (F,) whether all channels also share a constant
     misfit: NDArray[np.float64]  # (F,) the power that is left, over all channels
 
@@ -59,10 +59,10 @@ def fit_waves(means: Vectors, floor: NDArray[np.float64], array: SensorArray, el
             waves, rest = _solve(values, _basis(array, directions[has_common], has_common)[0], count)
             # Offsets leave the share s of their power unexplained with a chance of about s ** freedom in each beam.
             gain = freedom * np.log(np.maximum(best.misfit, floor / 2) / np.maximum(_power(rest), floor / 2))
-            price = (count - best.count) * math.log(len(search.grid) / _FALSE_WAVE)
+            price = (count - best.n_waves) * math.log(len(search.grid) / _FALSE_WAVE)
             is_better = gain > price - (has_common & ~best.has_common) * math.log(_FALSE_COMMON)
             best.waves[np.ix_(is_better, used)] = waves[is_better]
-            best.count[is_better], best.has_common[is_better] = count, has_common
+            best.n_waves[is_better], best.has_common[is_better] = count, has_common
             best.misfit[is_better] = _power(rest[is_better])
     return best
 

@@ -36,6 +36,8 @@ def assert_finds_the_source(array):
         ("0 0\n0 0.5\n0 1.5\n", None),
         ("1,0,0,0\n2,0,0.5,0\n3,0,1.5,0\n", None),
         ("\ufeffMy array\r\n\r\nY (mm);X (mm)\r\n0;0\r\n0,5;0\r\n1,5;0\r\n", "mm"),
+        ("y,unit\n0,mm\n0.5,mm\n1.5,mm\n", "mm"),
+        ("ch2,ch1,ch3\n0.5,0,1.5\n", None),
         ("# unit: cm\nposition\n0\n0.5\n1.5\n", "cm"),
         ("channel,name,y_m,azimuth\n3,c,1.5,0\n1,a,0,0\n2,b,0.5,0\n", "m"),
     ],
@@ -154,6 +156,12 @@ def test_a_folder_of_touchstone_files(tmp_path, ports):
     for frequency, words in ((None, "2300 to 2500 MHz. Give the carrier"), (5.8e9, "covers 2300")):
         with pytest.raises(ds.InputError, match=words):
             ds.load_array(tmp_path, frequency=frequency)
+
+
+def test_an_angle_in_a_files_name_may_have_a_decimal_comma(tmp_path):
+    for azimuth in AZIMUTHS + 0.5:
+        touchstone(tmp_path / (f"az{azimuth}".replace(".", ",") + ".s5p"), RESPOND(azimuth)[:, 0])
+    assert_finds_the_source(ds.load_array(tmp_path, frequency=2.4e9))
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,7 @@ SERIES = {
     "numbered rows": table("", shuffled(range(4)), *DATA[SHUFFLED].T),
     "Q before I": table("Q0,Q1,Q2,Q3,I3,I2,I1,I0", *DATA.imag, *DATA.real[::-1]),
     "Q before I, unnumbered": table("Q,I," * 4, *(part for row in DATA for part in (row.imag, row.real))),
+    "two rows of names": table("ch3,,ch1,,ch4,,ch2,\n" + "I,Q," * 4, *DATA[SHUFFLED].T.copy().view(float).T),
     "radians": table("mag1,mag2,mag3,mag4,rad1,rad2,rad3,rad4", *abs(DATA), *np.angle(DATA)),
     "one row a sample": long_rows("{}"),
     "one labelled row a sample": long_rows("Mic {}"),
@@ -64,6 +65,7 @@ SNAPSHOTS = {
     "a bare index": table("", range(4), ONE.real, ONE.imag),
     "index and channel": table("index,channel,value", range(4), shuffled(range(4), "ch{}"), ONE[SHUFFLED]),
     "another column": table("element,value,snr", range(4), ONE, [20.5, 21, 19, 20]),
+    "names of two words": table("Q data  I data", ONE.imag, ONE.real, separator=" "),
     "named rows": table("", ["Q", "I"], *np.c_[ONE.imag, ONE.real]),
     "one frequency": table("freq,re,im", ["77 GHz"] * 4, ONE.real, ONE.imag),
 }
@@ -95,12 +97,13 @@ def test_a_first_row_of_whole_numbers_can_be_data(tmp_path):
         (table("", [1, 1.1, 0.9, 1], [0, 60, 120, 180]), "does not say what its real columns hold"),
         (table("a1,a2,a3,a4,b1,b2,b3,b4", *DATA.imag, *DATA.real), "--iq"),
         (table("I,Q", [1, 0, "(1)", 0], [0, 1, 0, -1]), r"Line 4: '\(1\)' is not"),
+        (table("Q data I data", ONE.imag, ONE.real, separator=" "), "does not say what"),
         (table("I1,Q1,I2,Q3", *DATA.real), "do not pair up"),
         (table("f (GHz),a,b,c,d", 2 + np.arange(20) / 10, *DATA), "several frequencies"),
         (table("channel,value", [0, 1, 1, 2], ONE), "from 1 to 2 rows"),
         (table("channel,value", ["B1", "A1", "B2", "A2"], ONE), "give no order"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_capture_that_stays_ambiguous(tmp_path, text, cause):
     with pytest.raises(ds.InputError, match=cause):
@@ -125,10 +128,11 @@ X, Y = POINTS[SHUFFLED, :2].T
         "x (mm),y (mm)\n00,00\n25,00\n50,05\n25,40",
         "# x,y\n0,00\n25,00\n50,05\n25,40",
         "00,00\n25,00\n50,05\n25,40",
+        table("y pos  x pos", *POINTS.T[1::-1], separator=" "),
         "y,0,0,5,40\nx,0,25,50,25",
         "mic,M3,M1,M4,M2\n" + table("", ["x", "y"], *POINTS[SHUFFLED, :2]),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_positions(tmp_path, text):
     assert ds.load_array(written(tmp_path, text)).coordinates.tolist() == POINTS.tolist()
@@ -144,6 +148,8 @@ def test_positions(tmp_path, text):
         ("height,width\n0,0\n0,0.5\n0.5,0", "which column is which"),
         ("y,x\n5,0,0\n0,0.5,1\n0,1,2", "2 names, but its rows have 3"),
         ("channel,y\nleft,1\nch1,0\nch2,0.5", "give no order"),
+        ("y pos x pos\n0 0\n0.5 0\n1 0", "cannot be matched"),
+        ("Kanal,y\n2,0.5\n1,0\n3,1", "may number the channels"),
         ("channel,y\nch1,0\nch1,0.5\nch2,1", "same number"),
     ],
 )

@@ -82,7 +82,7 @@ def test_a_lone_constant_that_may_be_either_is_asked_about(tmp_path, name, const
 @pytest.mark.parametrize("array", [ds.ula(3), ds.ula(4), ds.uca(5, 0.4), ds.ula(8), ds.ura(3, 3)], ids=len)
 def test_offsets_seldom_pass_for_a_wave_and_waves_are_found(array):
     offsets = noise(1500, len(array))
-    assert fit_waves(offsets, np.full(1500, 1e-6), array, None).count.astype(bool).mean() < 0.004
+    assert fit_waves(offsets, np.full(1500, 1e-6), array, None).n_waves.astype(bool).mean() < 0.004
     waves = array.steering(np.linspace(10, 60, 50)).T
     fit = fit_waves(waves + 0.01 * offsets[:50], np.full(50, 1e-6), array, None)
     assert np.abs(fit.waves - waves).max() < 0.05
@@ -101,4 +101,4 @@ def test_calibrating_on_a_tone_at_the_carrier_keeps_the_arrays_errors(tmp_path, 
 )
 def test_the_margins_that_the_manual_states(array, decibels):
     means = array.steering(np.linspace(10, 60, 200)).T + 10 ** (-decibels / 20) * noise(200, len(array))
-    assert fit_waves(means, np.full(200, 1e-8), array, None).count.astype(bool).mean() > 0.97
+    assert fit_waves(means, np.full(200, 1e-8), array, None).n_waves.astype(bool).mean() > 0.97

@@ -9,7 +9,17 @@ from numpy.typing import NDArray
 
 from arrays.layouts import mimo
 from arrays.sensor_array import MAX_ELEMENTS, SensorArray
-from doa_sbl.files.header import find, is_aside, is_run, row_numbers, transposed, words
+from doa_sbl.files.header import (
+    find,
+    in_element_order,
+    is_aside,
+    is_run,
+    row_numbers,
+    transposed,
+    unplaced_words,
+    with_spread_header,
+    words,
+)
 from doa_sbl.files.numerals import is_number
 from doa_sbl.files.table import Table
 from doa_sbl.model.errors import InputError
@@ -38,7 +48,7 @@ def from_table(table: Table) -> SensorArray:
         table = transposed(table)
     if any(is_number(name) or ((role := _ROLE.fullmatch(name)) and role[2]) for name in table.header):
         raise InputError(f"The row above line {table.lines[0]} has a cell that is not a number. Correct it.")
-    table = _with_short_header(table)
+    table = _with_short_header(with_spread_header(table))
     axes = _named_axes(table.header)
     role_column, roles = _roles(table)
     others = [column for column in range(table.width) if column not in (*axes.values(), role_column)]
@@ -51,7 +61,9 @@ def from_table(table: Table) -> SensorArray:
         points = _unnamed_points(table, [column for column in others if column not in asides])
     if numbers is None or len(numbers) != len(points):
         numbers = np.arange(len(points))
-    unit = _unit([name for column, name in enumerate(table.header) if column not in asides], table.preamble)
+    stated = [name for column, name in enumerate(table.header) if column not in asides]
+    stated += [row[column] for column in find(table.header, ("unit", "units")) for row in table.rows]
+    unit = _unit(stated, table.preamble)
     if roles is None:
         return SensorArray(_in_order(points, numbers), unit=unit)
     if all(role[2] for role in roles):
@@ -95,8 +107,13 @@ def _with_short_header(table: Table) -> Table:
 
 
 def _unnamed_points(table: Table, columns: list[int]) -> NDArray[np.float64]:
-    if not columns or (table.header and table.separator != " " and len(columns) > 1 < len(table.rows)):
+    mentioned = [word for word in unplaced_words(table) if word in ("x", "y", "z")]
+    if not columns or (len(mentioned) > 1 and mentioned != list("xyz")[: len(mentioned)]):
+        raise InputError(f"Its columns cannot be matched to coordinates. {_NAME_THEM}")
+    if table.header and table.separator != " " and len(columns) > 1 < len(table.rows):
         raise InputError(f"Its header does not say which column is which coordinate. {_NAME_THEM}")
+    if len(table.rows) == 1 and table.header:  # a column an element
+        columns = [columns[index] for index in in_element_order([table.header[column] for column in columns])]
     points = table.numbers(columns)
     if table.separator == "," and table.width == 2 and not table.header and _may_be_one_column(table.rows):
         raise InputError(

@@ -8,28 +8,21 @@ from numpy.typing import NDArray
 
 from arrays.measured import MAX_TABLE, MeasuredArray
 from doa_sbl.files.array_files.columns import angle_kind, nearest_frequency, source_angles
-from doa_sbl.files.header import (
-    NAME_THE_PARTS,
-    element_values,
-    find,
-    frequencies,
-    is_aside,
-    row_numbers,
-    with_numbered_header,
-)
+from doa_sbl.files.element_values import NAME_THE_PARTS, element_values
+from doa_sbl.files.header import find, frequencies, is_aside, row_numbers, with_full_header
 from doa_sbl.files.table import Table
 from doa_sbl.model.errors import InputError
 
 
 def has_angles(table: Table) -> bool:
     """Whether a table holds responses by direction. One of positions may also say where each element points."""
-    header = with_numbered_header(table).header
+    header = with_full_header(table).header
     return any(map(angle_kind, header)) and not find(header, ("x", "y", "z", "radius", "r"))
 
 
 def from_table(table: Table, frequency: float | None) -> MeasuredArray:
     """One row a direction with columns for each element, or one row a direction and element. Empty cells are gaps."""
-    table = with_numbered_header(table)
+    table = with_full_header(table)
     table = replace(table, rows=[[cell or "nan" for cell in row] for row in table.rows])
     angles = [column for column, name in enumerate(table.header) if angle_kind(name)]
     named = {table.header[column]: table.numbers([column])[:, 0] for column in angles}

@@ -16,7 +16,7 @@ from doa_sbl.model.errors import InputError
 
 MAX_FILES = 20_000
 _SUFFIX = re.compile(r"\.(s\d+p|ts)", re.IGNORECASE)
-_LABELLED = re.compile(r"([a-z]+?)[ _=]*([-+mp]?)(\d+(?:[.p]\d+)?)")
+_LABELLED = re.compile(r"([a-z]+?)[ _=]*([-+mp]?)(\d+(?:[.,p]\d+)?)")
 _NAMES = "Name the files like az-30.s9p, az10_el5.s9p or turntable30.s9p; for one element a file, ch3_az-30.s2p."
 
 
@@ -42,7 +42,7 @@ def read_folder(folder: Path, frequency: float | None) -> MeasuredArray:
 def _place(file: Path) -> tuple[float, float, float | None]:
     """The azimuth, elevation and first element that a file's name gives."""
     numbers = {
-        label: float(digits.replace("p", ".")) * (-1 if sign in ("-", "m") else 1)
+        label: float(re.sub("[,p]", ".", digits)) * (-1 if sign in ("-", "m") else 1)
         for label, sign, digits in _LABELLED.findall(file.stem.lower())
     }
     try:

@@ -13,7 +13,8 @@ from arrays.sensor_array import SensorArray
 from doa_sbl.files.array_files.columns import angle_kind, source_angles
 from doa_sbl.files.captures import read_capture
 from doa_sbl.files.captures.contents import reading
-from doa_sbl.files.header import complex_parts, part_of
+from doa_sbl.files.element_values import complex_parts
+from doa_sbl.files.header import part_of
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import Settings
 

@@ -12,6 +12,7 @@ from doa_sbl.files.atomic import replacing
 from doa_sbl.files.captures.contents import Contents, Facts, Segment
 from doa_sbl.files.captures.region import latest
 from doa_sbl.files.captures.stored import Sliced
+from doa_sbl.files.element_values import NAME_THE_PARTS, element_values
 from doa_sbl.files.table import Table, read_table
 from doa_sbl.model.errors import CaptureError, OpenQuestionError
 from doa_sbl.model.frames import Block
@@ -54,7 +55,7 @@ def save(path: Path, block: Block) -> None:
 
 @latest
 def _load(path: Path) -> _Samples:
-    table = header.with_numbered_header(read_table(path))
+    table = header.with_full_header(read_table(path))
     if not table.is_numeric(0) and all(header.part_of(row[0]) for row in table.rows):
         table = header.transposed(table)
     tunings, hertz = header.frequencies(table)
@@ -66,7 +67,7 @@ def _load(path: Path) -> _Samples:
     numbers, is_by_row = header.row_numbers(table, asides)
     if len(columns) > 1 and (count := _count(table, columns)) is not None:
         numbers, columns = count if numbers is None else numbers, columns[1:]
-    values, used = header.element_values(table, columns)
+    values, used = element_values(table, columns)
     is_paired, is_by_row = len(used) > values.shape[1], is_by_row and numbers is not None and bool(np.ptp(numbers))
     if is_by_row:
         assert numbers is not None
@@ -74,6 +75,8 @@ def _load(path: Path) -> _Samples:
     elif numbers is not None and header.is_run(numbers.tolist()):
         values = values[np.argsort(numbers)]
     is_named = any(not word.isdigit() for column in used for word in header.words("".join(table.header[column:][:1])))
+    parts = [header.part_of(word) for word in header.unplaced_words(table) if word not in ("deg", "degrees", "db")]
+    is_named |= "phase" in parts or next((part for part in parts if part in ("real", "imag")), "") == "imag"
     return _Samples(values, is_by_row, is_paired, is_named, sorted({*range(table.width)} - {*used}))
 
 
@@ -109,7 +112,7 @@ def _refuse_unclear_pairs(samples: _Samples, size: int | None, has_choice: bool)
         is_unclear = samples.is_named and (is_column or (values.shape[1] / 2 == size != len(values) and not has_choice))
     if is_unclear:
         raise OpenQuestionError(
-            f"The table does not say what its real columns hold. {header.NAME_THE_PARTS} "
+            f"The table does not say what its real columns hold. {NAME_THE_PARTS} "
             f"If they are I and then Q, give {'--axes mq' if is_column else '--iq pairs or halves'} instead.",
             "axes" if is_column else "iq",
         )
