@@ -66,6 +66,12 @@ def test_a_jump_in_time_is_a_gap_and_the_carrier_is_read(tmp_path):
     assert blocks[1].time_s == pytest.approx([101e-6])
 
 
+def test_a_header_that_a_tag_began_has_a_stale_time(tmp_path):
+    path = write(tmp_path / "a.dat", DATA, [(0, 0, 70), (70, 70, 90), (70, 90, 160), (140, 160, 300)])
+    (block,), _ = read(path, snapshots=100)
+    np.testing.assert_allclose(block.time_s, [0, 1e-4, 2e-4])
+
+
 def test_real_integers_are_sound(tmp_path):
     words = (100 * DATA.real).astype("<i2")
     path = write(tmp_path / "a.dat", words, [(0, 0, 300)], size=8, kind=1, is_complex=False, rate=8000)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from doa_sbl.files.captures.contents import Contents, Facts, Segment
@@ -33,9 +33,14 @@ class _Run:
     def seconds_after(self, other: "_Run") -> float:
         return (self.time[0] - other.time[0]) + (self.time[1] - other.time[1])
 
-    def continues(self, before: "_Run") -> bool:
-        forms = [(run.kind, run.samples.shape[1], run.rate, run.carrier) for run in (self, before)]
-        return forms[0] == forms[1] and abs(self.seconds_after(before) * self.rate - before.samples.shape[0]) < 0.5
+    def follows(self, before: "_Run") -> bool:
+        """Whether no samples were lost between. A header that a tag began repeats the time of the one before it."""
+        elapsed = self.seconds_after(before) * before.rate
+        return elapsed == 0 or abs(elapsed - before.samples.shape[0]) < 0.5
+
+    @property
+    def form(self) -> tuple[object, ...]:
+        return self.kind, self.samples.shape[1], self.rate, self.carrier
 
 
 def files(path: Path) -> list[Path]:
@@ -104,8 +109,13 @@ def _stretches(path: Path, notes: list[str]) -> list[list[_Run]]:
     if not files(path):
         raise CaptureError(f"{path.name} has no File Meta Sink header, while another channel's file has. Check it.")
     stretches: list[list[_Run]] = []
+    stated = None  # the run before, with its header's own time
     for run in _runs(*map(whole_file, files(path)), notes=notes):
-        if not (stretches and run.continues(stretches[-1][-1])):
+        follows, stated = stated is not None and run.follows(stated), run
+        if follows:
+            last = stretches[-1][-1]
+            run = replace(run, time=(last.time[0], last.time[1] + last.samples.shape[0] / last.rate))
+        if not (follows and run.form == stretches[-1][-1].form):
             stretches.append([])
         stretches[-1].append(run)
     if not stretches:
