@@ -199,6 +199,6 @@ def _numbers_in(table: Table, column: int, *, is_channel: bool) -> NDArray[Any] 
         numbers = np.ravel(found)
         return numbers if is_channel or is_run(numbers.tolist()) or CHANNEL.intersection(labels[0]) else None
     natural = [[word.zfill(9) for word in label] for label in dict.fromkeys(labels)]
-    if is_channel and any(found) and (not all(found) or natural != sorted(natural)):
+    if is_channel and any(found) and (len(set(map(len, found))) > 1 or natural != sorted(natural)):
         raise InputError(f"The labels under {table.header[column]!r} give no order. Number the channels 0, 1, 2 there.")
     return None

@@ -150,6 +150,7 @@ def test_positions(tmp_path, text):
         ("channel,y\nleft,1\nch1,0\nch2,0.5", "give no order"),
         ("y pos x pos\n0 0\n0.5 0\n1 0", "cannot be matched"),
         ("Kanal,y\n2,0.5\n1,0\n3,1", "may number the channels"),
+        ("channel,y\n3 of 3,1\nch1,0\nch2,0.5", "give no order"),
         ("channel,y\nch1,0\nch1,0.5\nch2,1", "same number"),
     ],
 )
