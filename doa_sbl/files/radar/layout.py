@@ -54,12 +54,12 @@ def is_mirrored(words: Words, chirp: Chirp, reading: Reading) -> bool:
 
 
 def _confirmed(words: Words, chirp: Chirp, adc: Adc, frame: int, last: int) -> Reading:
-    """A frame's best reading, if the frame beside it does not speak against it."""
+    """A frame's best reading, if the frame beside it agrees. A fault of the layout lasts, and interference does not."""
     size, usual = frame_bytes(chirp, adc), Reading(adc)
     reading = _best_reading(Probe(words, frame * size, chirp, adc), chirp, adc, _starts_by_size(words.size, size))
-    if reading != usual and last > 1:
+    if reading != usual and last > 0:
         beside = Probe(words, (frame - 1 if frame else 1) * size, chirp, adc)
-        return usual if beside.evidence(usual, reading) > CLEAR else reading
+        return reading if beside.evidence(reading, usual) > CLEAR / 2 else usual
     return reading
 
 

@@ -19,11 +19,12 @@ from doa_sbl.model.taper import window
 
 _MOST_LOOPS, _MOST_WORDS = 64, 1 << 20  # that a probe reads
 _ROWS = 3  # of the Doppler spectrum that are examined: the strongest
-_DYNAMIC_RANGE = 1e-7  # below the strongest cell, a noiseless capture holds only rounding and sidelobes
+_SIDELOBES = {1.0: 1e-7, 0.5: 1e-5}  # by taper: below this share of the strongest cell lie only the window's own
 _BURST = 9.0  # median changes from loop to loop; six standard deviations of noise
+_ABOVE_NOISE = 3.0  # the floor, from which a cell counts as filled
 _PEAK = 5.0  # times the floor, which some cell must have for a probe to hold more than noise
 _FEW_LOOPS_DOUBT = 3.0  # with too few loops for a row of noise alone, the floor is a guess
-_LEAST_SEEN = 0.6  # of another reading's noise; one that sees less wins only by hiding it under the window
+_LEAST_SEEN = 0.75  # of another reading's noise; one that sees less wins only by hiding it under the window
 
 
 class Reading(NamedTuple):
@@ -37,7 +38,6 @@ class _Spectrum(NamedTuple):
     power: Reals  # (rows, ranges), the mean over the channels
     beams: Reals  # (rows, RX, ranges), along the principal axes of the receivers
     noise: float  # the mean power of a cell without a target
-    floor: float  # the power from which a cell counts as filled
 
 
 class Probe:
@@ -71,7 +71,7 @@ class Probe:
         taper = 0.5 if reading.adc == other.adc else 1.0
         ours, theirs = self._spectrum(reading, taper), self._spectrum(other, taper)
         peak = max(ours.power.max(), theirs.power.max())
-        floor = max(ours.floor, theirs.floor, _DYNAMIC_RANGE * peak)
+        floor = max(_ABOVE_NOISE * max(ours.noise, theirs.noise), _SIDELOBES[taper] * peak)
         if peak <= _PEAK * floor or ours.noise < _LEAST_SEEN * theirs.noise:
             return 0.0
         is_same_timing = reading._replace(adc=reading.adc._replace(reordered=other.adc.reordered)) == other
@@ -103,11 +103,10 @@ class Probe:
         cells = scipy.fft.fft(values * weights.astype(np.float32))
         power = np.square(np.abs(cells), dtype=float).mean(axis=(1, 2))
         noise = power[-2:].mean() if self._has_quiet_row else np.median(power[:-2])
-        floor = max(3 * noise, 2 * np.quantile(power[-2:], 0.9) * self._has_quiet_row)  # noise need not be white
         flat = cells[:-2].swapaxes(1, 2).swapaxes(0, 1).reshape(receivers, -1)
         axes = np.linalg.eigh(flat @ flat.conj().T)[1]
         beams = np.square(np.abs(axes.conj().T @ cells[:-2]), dtype=float).mean(axis=1)
-        return _Spectrum(power[:-2], beams, float(noise), float(floor))
+        return _Spectrum(power[:-2], beams, float(noise))
 
 
 def _without_bursts(values: NDArray[np.float32], is_sample: NDArray[np.bool_]) -> NDArray[np.float32]:

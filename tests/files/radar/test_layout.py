@@ -104,6 +104,11 @@ def test_a_start_that_is_whole_packets_off_is_put_right(tmp_path, layout, packet
     np.testing.assert_array_equal(everything(opened(tmp_path, content)), frames[packets < 0 :])
 
 
+def test_a_jump_close_to_a_chirps_end_is_seen(tmp_path):
+    frames = scene(3, noise=20)  # three packets are 17 receivers' chirps and four samples
+    np.testing.assert_array_equal(everything(opened(tmp_path, recorded(frames)[3 * PACKET :])), frames[1:])
+
+
 @pytest.mark.parametrize("lost", [PACKET, 7 * PACKET, FRAME // 2 + 128])
 def test_any_other_start_is_refused(tmp_path, lost):
     with pytest.raises(CaptureError, match="do not start where"):
@@ -215,3 +220,54 @@ def test_all_parts_may_be_named_and_each_frame_comes_once(tmp_path, settings):
     rows = list(csv.DictReader(io.StringIO(done.stdout)))
     assert [(row["frame"], round(float(row["azimuth_deg"]))) for row in rows] == [(frame, 20) for frame in "0123"]
     assert [each.name for each in find_inputs([str(tmp_path)], settings)[0]] == names[:1]
+
+
+def disturbed(seed, loops, frames=1):
+    """A moving target, offsets, a transient as each chirp starts, and another radar's bursts in the first frame."""
+    rng, chirp = np.random.default_rng(seed), replace(CHIRP, loops=loops, transmitters=(0,))
+    target = rng.uniform(0.3, 6), rng.uniform(-3, 3), rng.uniform(-40, 40), 0, 10 ** rng.uniform(0, 2.7)
+    cubes = np.array([mix(chirp, *line_of_eight(chirp), [target], 10, seed + frame) for frame in range(frames)])
+    cubes += rng.integers(2) * (rng.normal(size=(4, 1, 2)) @ [300, 300j] + 500 * np.exp(-np.arange(64) / 4))
+    start, burst = rng.integers(56), 10 ** rng.uniform(1, 3) * np.exp(0.5j * np.arange(8) ** 2)
+    for loop in rng.choice(loops, min(loops, 3)):
+        cubes[0, loop, :, start : start + 8] += burst * np.exp(2j * np.pi * rng.random())
+    return chirp, np.round(cubes)
+
+
+@pytest.mark.parametrize(
+    ("seed", "loops", "count"),
+    [(86, 16, 1), (194, 16, 1), (121, 16, 2)],
+    ids=["bursts are clipped", "hiding them wins nothing", "the next frame has none"],
+)
+def test_interference_is_not_taken_for_another_layout(tmp_path, seed, loops, count):
+    chirp, frames = disturbed(seed, loops, count)
+    np.testing.assert_array_equal(everything(opened(tmp_path, recorded(frames, 4), chirp, lanes=4)), frames)
+
+
+def test_noise_alone_does_not_move_the_start(tmp_path):
+    noise = np.random.default_rng(66).normal(scale=20, size=(1, 16, 4, 64))
+    chirp = replace(CHIRP, transmitters=(0,))
+    assert opened(tmp_path, recorded(noise) + bytes(PACKET), chirp, is_real=True).start == 0
+
+
+def test_the_sidelobes_of_a_very_strong_target_do_not_move_the_start(tmp_path):
+    frames = scene(targets=[(2.44, 0, 0, 0, 10_000)], noise=5).real
+    np.testing.assert_array_equal(everything(opened(tmp_path, recorded(frames, 4), lanes=4, is_real=True)), frames)
+
+
+def one_loop(seed):
+    """Offsets, a transient, a target with its I Q image, and no second loop to tell the noise by."""
+    rng = np.random.default_rng(seed)
+    noise, offsets = (rng.normal(size=(1, 1, 4, length, 2)) @ [1, 1j] for length in (256, 1))
+    tone = np.exp(1j * np.add.outer(rng.uniform(-3, 3) * np.arange(4), rng.uniform(0, 6) * np.arange(256)))
+    return np.round(
+        14 * noise
+        + 600 * offsets
+        + 1000 * np.exp(-np.arange(256) / 4)
+        + 10 ** rng.uniform(0, 3.5) * (tone + 0.05 * tone.conj())
+    )
+
+
+def test_one_loop_needs_more_evidence(tmp_path):
+    frames, chirp = one_loop(26), make_chirp(loops=1, transmitters=(0,))
+    np.testing.assert_array_equal(everything(opened(tmp_path, recorded(frames, 4), chirp, lanes=4)), frames)
