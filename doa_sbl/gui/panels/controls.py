@@ -32,7 +32,13 @@ class Controls(QTabWidget):
         self.scene = ScenePanel(stage)
         for title, parts in {"Main": (main, self.scene), "More": (more,), "Radar": (radar,)}.items():
             self.addTab(_scrolling(*parts), title)
-        self.setMinimumWidth(20 * self.fontMetrics().height() - 20)
+        self.scene.rebuilt.connect(self._make_room)
+        self._make_room()
+
+    def _make_room(self) -> None:
+        """The simulator's table has more columns for some arrays."""
+        line = self.fontMetrics().height()
+        self.setMinimumWidth(max(20 * line - 20, self.scene.table_width + 3 * line))
 
     def show_settings(self, settings: Settings, compare: str | None) -> None:
         for form in self.forms:

@@ -4,7 +4,7 @@ import functools
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QCheckBox,
@@ -39,6 +39,8 @@ _RADAR_ONLY, _NOT_RADAR = {"range_m", "velocity_mps"}, {"distance", "spread", "i
 class ScenePanel(QGroupBox):
     """Edits a stage's script. The plots' drags and clicks come through here too, so that the numbers follow."""
 
+    rebuilt = Signal()
+
     def __init__(self, stage: Stage) -> None:
         super().__init__("Simulator")
         self._stage, self._held_sway = stage, 0.0
@@ -69,6 +71,10 @@ class ScenePanel(QGroupBox):
             self._rows.addRow(label, box)
         self._rows.addRow(self.coherent)
         self.fit(has_elevation=False, is_radar=False)
+
+    @property
+    def table_width(self) -> int:
+        return self._table.minimumSizeHint().width()
 
     def steer(self, stage: Stage | None) -> None:
         """Show this stage's script. Without one, the panel is hidden."""
@@ -132,7 +138,7 @@ class ScenePanel(QGroupBox):
         box.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
         box.setAlignment(Qt.AlignmentFlag.AlignRight)
         box.setSpecialValueText("far" if name == "distance" else "")
-        box.setMinimumWidth(50 if name == "azimuth" else 40)
+        box.setMinimumWidth(50 if name in ("azimuth", "distance") else 40)
         box.setMaximumWidth(60)
         box.setValue(value)
         box.valueChanged.connect(change)
@@ -156,3 +162,4 @@ class ScenePanel(QGroupBox):
         self._rows.replaceWidget(old, self._table)
         old.hide()
         old.deleteLater()
+        self.rebuilt.emit()
