@@ -5,7 +5,7 @@ the wrong word on it has a jump in each chirp, which smears it over the ranges. 
 the right one is that whose spectrum is the most compact. Noise looks the same in all, and so speaks for none.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.fft
@@ -54,13 +54,12 @@ class Probe:
         is_sample = np.isin(np.arange(length) % GROUP, adc.kept)
         values = _without_bursts(values * is_sample, is_sample)
         # A reading that starts late runs on into the next loop.
-        values = np.hstack([values[:-1], values[1:]] if loops > 1 else [values, values])
-        values *= window(len(values)).astype(np.float32)[:, None]
-        rows = scipy.fft.rfft(values, axis=0)
-        order = np.argsort(-np.square(rows.view(np.float32)).sum(axis=1))
-        self._rows = rows[
-            [*order[:_ROWS], order[min(max(len(order) // 2, _ROWS), len(order) - 1)]]
-        ]  # the last one stands for the noise
+        early, late = (values[:-1], values[1:]) if loops > 1 else (values, values)
+        filters = scipy.fft.rfft(np.diag(window(len(early)).astype(np.float32)), axis=0)
+        order = np.argsort(-np.square(np.stack([filters.real, filters.imag]) @ early).sum(axis=(0, 2)))
+        quiet = order[min(max(len(order) // 2, _ROWS), len(order) - 1)]  # this row stands for the noise, and comes last
+        chosen = filters[[*order[:_ROWS], quiet]]
+        self._rows = np.hstack([chosen.real @ part + 1j * (chosen.imag @ part) for part in (early, late)])
         self._has_quiet_row = len(order) > _ROWS
         self.is_mostly_still = bool(order[0] == 0)
         self._spectra: dict[tuple[Reading, float], _Spectrum] = {}
@@ -95,7 +94,7 @@ class Probe:
     def _transform(self, reading: Reading, weights: Reals) -> _Spectrum:
         chirp, adc, first = self._chirp, reading.adc, (reading.start - self._offset) // 2 % self._length
         slots, receivers = len(chirp.transmitters), len(chirp.receivers)
-        values = self._rows[:, first : first + self._length].reshape(len(self._rows), slots, -1)
+        values: NDArray[Any] = self._rows[:, first : first + self._length].reshape(len(self._rows), slots, -1)
         values = values[..., word_places(chirp, adc)]
         values = np.stack([values, values.conj()], axis=1)  # each Doppler shift, and its negative
         values = values if adc.is_real else values[..., 0::2] + 1j * values[..., 1::2]
