@@ -12,6 +12,7 @@ from typing import Any, TypeVar, get_type_hints
 
 import numba
 from numba.core import cgutils, event
+from numba.core.typing.templates import builtin_registry
 
 from arrays.jit.cache import SealedCache
 from arrays.jit.structs import numba_type
@@ -45,7 +46,19 @@ def kernel(function: Function) -> Function:
 
 def routine(function: Function, **options: bool) -> Function:
     """Compile a function that only compiled code calls. It is cached as part of each kernel that uses it."""
-    return numba.extending.register_jitable(**_OPTIONS | options)(function)
+    numba.extending.register_jitable(**_OPTIONS | options)(function)
+    builtin_registry.functions[-1]._impl_cache = _ForAnyCaller()
+    return function
+
+
+class _ForAnyCaller(dict[Any, Any]):
+    """numba would compile a routine once for each set of its callers' options, though it sets all of its own."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(key[:-1])
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        super().__setitem__(key[:-1], value)
 
 
 def inlined(function: Function) -> Function:
@@ -65,11 +78,20 @@ def allocating(function: Function) -> Function:
 
 def address_of(compiled: Any) -> int:
     """Where a kernel that returns nothing lies in this process, compiled for the types that its annotations give."""
+    result = _compile_as_annotated(compiled)
+    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+
+
+def unchecked(compiled: Function) -> Function:
+    """A kernel without numba's look at the arguments' types, which must be exactly those of its annotations."""
+    return _compile_as_annotated(compiled).entry_point
+
+
+def _compile_as_annotated(compiled: Any) -> Any:
     hints = get_type_hints(compiled.py_func, include_extras=True)
     kinds = tuple(numba_type(hint) for name, hint in hints.items() if name != "return")
     compiled.compile(kinds)
-    result = compiled.overloads[kinds]
-    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+    return compiled.overloads[kinds]
 
 
 @numba.extending.intrinsic

@@ -59,7 +59,10 @@ class Struct:
 
     def __init_subclass__(cls) -> None:
         hints = {name: hint for name, hint in get_type_hints(cls, include_extras=True).items() if name[0] != "_"}
-        cls._numba_type_ = StructType(cls.__name__, {name: numba_type(hint) for name, hint in hints.items()})
+        # numba takes types of one name for the same type.
+        cls._numba_type_ = StructType(
+            f"{cls.__module__}.{cls.__qualname__}", {name: numba_type(hint) for name, hint in hints.items()}
+        )
         cls._defaults = getattr(cls, "_defaults", {}) | {name: vars(cls)[name] for name in hints if name in vars(cls)}
         cls._layout = {}
         for name, (kind, word) in cls._numba_type_.fields.items():
