@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from doa_sbl.model.notes import Note, NoteKind
+from doa_sbl.model.notes import Note, NoteKind, as_note
 from doa_sbl.model.results import Tally
 
 
@@ -98,7 +98,7 @@ def _pack_note(note: Note) -> Any:
 
 
 def _unpack_note(_: type, packed: Any) -> Note:
-    return Note(NoteKind(*packed[:2]), dict(packed[2]))
+    return as_note(packed) if isinstance(packed, str) else Note(NoteKind(*packed[:2]), dict(packed[2]))
 
 
 def _checksum(data: bytes | memoryview) -> bytes:
