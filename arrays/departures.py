@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from arrays.jit.compiled import address_of, inlined, kernel
-from arrays.jit.lanes import DOUBLES, load, root, scratch, splat, store
+from arrays.jit.lanes import DOUBLES, load, scratch, splat, store
 from arrays.jit.structs import Complex2, Real2
-from arrays.response import Manifold, phasor
+from arrays.response import Manifold, curve, multiply, plus, times
 
 
 @functools.cache
@@ -25,15 +25,15 @@ def depart_address() -> int:
 @kernel
 def depart(manifold: Manifold, ratio: float, azimuth: float, elevation: float, out: Complex2) -> None:
     """Turn the plane wave in `out` into the real array's response."""
-    for leg in range(0, len(manifold.legs), 3):
-        _curve(manifold, leg, ratio, azimuth, elevation, out)
+    if len(manifold.legs):
+        curve(manifold.legs, 1 / manifold.distance, ratio, azimuth, elevation, out)
     if len(manifold.patterns):
         _shape(manifold, azimuth, elevation, out)
     size, gains, coupling = out.shape[1], manifold.gains, manifold.coupling
     before = scratch(len(coupling))
     for row in range(3):
         for m in range(0, len(gains), DOUBLES):
-            store(out[row], m, _times(load(out[row], m), load(gains, m)))
+            store(out[row], m, times(load(out[row], m), load(gains, m)))
         if len(coupling):
             for m in range(0, size, DOUBLES):
                 store(before, m, load(out[row], m))
@@ -44,25 +44,6 @@ def depart(manifold: Manifold, ratio: float, azimuth: float, elevation: float, o
                     real += column[0] * before[k].real - column[1] * before[k].imag
                     imag += column[0] * before[k].imag + column[1] * before[k].real
                 store(out[row], m, (real, imag))
-
-
-@inlined
-def _curve(manifold: Manifold, leg: int, ratio: float, azimuth: float, elevation: float, out: Complex2) -> None:
-    """Times (r / d) exp(2 pi j (r - d - p.u)), where d is the path from an antenna at p to the source at r u."""
-    legs, r = manifold.legs, manifold.distance
-    cos_az, sin_az, cos_el, sin_el = math.cos(azimuth), math.sin(azimuth), math.cos(elevation), math.sin(elevation)
-    for m in range(0, out.shape[1], DOUBLES):
-        x, y, z = load(legs[leg], m), load(legs[leg + 1], m), load(legs[leg + 2], m)
-        forward = x * cos_az + y * sin_az
-        along = forward * cos_el + z * sin_el
-        shortfall = along * (2 * r) - (x * x + y * y + z * z)  # r^2 - d^2, which keeps its digits at any distance
-        path = root(r * r - shortfall)
-        spread = r / path
-        real, imag = phasor((shortfall / (path + r) - along) * ratio)
-        factor = (real * spread, imag * spread)
-        slope = _times(factor, (spread / path, (spread - 1.0) * (2 * math.pi * ratio)))  # by p.u
-        by_az, by_el = (y * cos_az - x * sin_az) * cos_el, z * cos_el - forward * sin_el
-        _multiply(out, m, factor, (slope[0] * by_az, slope[1] * by_az), (slope[0] * by_el, slope[1] * by_el))
 
 
 @inlined
@@ -77,10 +58,10 @@ def _shape(manifold: Manifold, azimuth: float, elevation: float, out: Complex2) 
             cut = cut_slope = nothing
             for i in range(count_az):
                 node = load(patterns[(first_az + i) * int(knots[1, 2]) + first_el + j], m)
-                cut, cut_slope = _plus(cut, weights_az[i], node), _plus(cut_slope, slopes_az[i], node)
-            value, by_el = _plus(value, weights_el[j], cut), _plus(by_el, slopes_el[j], cut)
-            by_az = _plus(by_az, weights_el[j], cut_slope)
-        _multiply(out, m, value, by_az, by_el)
+                cut, cut_slope = plus(cut, weights_az[i], node), plus(cut_slope, slopes_az[i], node)
+            value, by_el = plus(value, weights_el[j], cut), plus(by_el, slopes_el[j], cut)
+            by_az = plus(by_az, weights_el[j], cut_slope)
+        multiply(out, m, value, by_az, by_el)
 
 
 @inlined
@@ -98,22 +79,3 @@ def _spline(knots: Real2, axis: int, angle: float) -> tuple[int, int, Any, Any]:
     s = 1 - t
     weights = (s * s * s / 6, 2 / 3 - t * t * (1 - t / 2), 2 / 3 - s * s * (1 - s / 2), t * t * t / 6)
     return first, 4, weights, (-s * s * rate, t * (3 * t - 4) * rate, s * (4 - 3 * s) * rate, t * t * rate)
-
-
-@inlined
-def _multiply(out: Complex2, m: int, factor: Any, by_az: Any, by_el: Any) -> None:
-    """The product rule, for the lanes from element `m` and a factor with these derivatives."""
-    value = load(out[0], m)
-    store(out[0], m, _times(value, factor))
-    store(out[1], m, _plus(_times(load(out[1], m), factor), 1.0, _times(value, by_az)))
-    store(out[2], m, _plus(_times(load(out[2], m), factor), 1.0, _times(value, by_el)))
-
-
-@inlined
-def _times(a: Any, b: Any) -> tuple[Any, Any]:
-    return a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]
-
-
-@inlined
-def _plus(a: Any, weight: float, b: Any) -> tuple[Any, Any]:
-    return a[0] + b[0] * weight, a[1] + b[1] * weight

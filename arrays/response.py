@@ -1,6 +1,6 @@
 """The response of an array to a direction: the one place that defines the steering vector.
 
-It is a plane wave, to which `departures.py` adds a source's distance, measured patterns and a calibration.
+It is a plane wave, to which `departures.py` adds a known distance, measured patterns and a calibration.
 """
 
 import math
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.jit.compiled import call_at, inlined, kernel, routine
-from arrays.jit.lanes import DOUBLES, load, nearest, splat, store
+from arrays.jit.lanes import DOUBLES, load, nearest, root, splat, store
 from arrays.jit.structs import Complex1, Complex2, Real2, Struct
 
 _SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(7, -1, -1))
@@ -56,6 +56,36 @@ def respond_at(manifold: Manifold, ratio: float, azimuth: float, elevation: floa
         call_at(manifold.depart, (manifold, float(ratio), float(azimuth), float(elevation), out))
 
 
+@routine
+def curve(legs: Real2, curvature: float, ratio: float, azimuth: float, elevation: float, out: Complex2) -> None:
+    """Bring the source of the response in `out` to the distance r = 1 / `curvature`, along each of the `legs`.
+
+    A leg's factor is (r / d) exp(2 pi j (r - d - p.u)), where d is the path from an antenna at p to the source at r u.
+    If `out` has a fourth row, that becomes the derivative by the curvature.
+    """
+    cos_az, sin_az, cos_el, sin_el = math.cos(azimuth), math.sin(azimuth), math.cos(elevation), math.sin(elevation)
+    for leg in range(0, len(legs), 3):
+        for m in range(0, out.shape[1], DOUBLES):
+            x, y, z = load(legs[leg], m), load(legs[leg + 1], m), load(legs[leg + 2], m)
+            forward, square = x * cos_az + y * sin_az, x * x + y * y + z * z
+            along = forward * cos_el + z * sin_el
+            shortfall = along * 2.0 - square * curvature  # (r^2 - d^2) / r, which keeps its digits at any distance
+            path = root(1.0 - shortfall * curvature)  # d / r
+            gain, lead = 1.0 / path, shortfall / (path + 1.0)
+            real, imag = phasor((lead - along) * ratio)
+            factor = (real * gain, imag * gain)
+            if len(out) > 3:
+                shrink = (along - square * curvature) * gain
+                rate = (shrink * gain, (lead * shrink - square) / (path + 1.0) * (2 * math.pi * ratio))
+                by_curvature = times(load(out[0], m), rate)
+                if leg:
+                    by_curvature = plus(by_curvature, 1.0, load(out[3], m))
+                store(out[3], m, times(by_curvature, factor))
+            slope = times(factor, (gain * gain * curvature, (gain - 1.0) * (2 * math.pi * ratio)))  # by p.u
+            by_az, by_el = (y * cos_az - x * sin_az) * cos_el, z * cos_el - forward * sin_el
+            multiply(out, m, factor, (slope[0] * by_az, slope[1] * by_az), (slope[0] * by_el, slope[1] * by_el))
+
+
 @kernel
 def respond_to_each(manifold: Manifold, directions: NDArray[np.float64], out: NDArray[np.complex128]) -> None:
     """`respond` for directions (N, 2) in radians, into `out` (N, 3, M)."""
@@ -77,3 +107,22 @@ def phasor(turns: Any) -> tuple[Any, Any]:
     for _ in range(2):
         cosine, sine = cosine * cosine - sine * sine, 2.0 * sine * cosine
     return cosine, sine
+
+
+@inlined
+def multiply(out: Complex2, m: int, factor: Any, by_az: Any, by_el: Any) -> None:
+    """The product rule, for the lanes from element `m` and a factor with these derivatives."""
+    value = load(out[0], m)
+    store(out[0], m, times(value, factor))
+    store(out[1], m, plus(times(load(out[1], m), factor), 1.0, times(value, by_az)))
+    store(out[2], m, plus(times(load(out[2], m), factor), 1.0, times(value, by_el)))
+
+
+@inlined
+def times(a: Any, b: Any) -> tuple[Any, Any]:
+    return a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]
+
+
+@inlined
+def plus(a: Any, weight: float, b: Any) -> tuple[Any, Any]:
+    return a[0] + b[0] * weight, a[1] + b[1] * weight

@@ -14,16 +14,24 @@ from rich.text import Text
 Columns = dict[str, NDArray[Any]]
 
 # By the last word of a column's name: its unit, and the decimals to show.
-_UNITS = {"deg": ("deg", 2), "db": ("dB", 1), "s": ("s", 4), "m": ("m", 2), "mps": ("m/s", 2)}
+_UNITS = {
+    "wavelengths": ("wavelengths", 1),
+    "deg": ("deg", 2),
+    "db": ("dB", 1),
+    "s": ("s", 4),
+    "m": ("m", 2),
+    "mps": ("m/s", 2),
+}
 
 
 def informative(columns: Columns) -> list[str]:
     """The columns worth a place of their own: not standard errors, unknown values, or elevations that are all 0."""
-    return [
+    names = [
         name
         for name, values in columns.items()
         if "_std_" not in name and not np.isnan(values).all() and (name != "elevation_deg" or values.any())
     ]
+    return [name for name in names if name != "distance_wavelengths" or "distance_m" not in names]
 
 
 def print_table(title: str, columns: Columns, names: Sequence[str] | None = None, *, with_header: bool = True) -> None:

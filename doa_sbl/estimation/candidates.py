@@ -20,9 +20,8 @@ from doa_sbl.estimation.finder import Finder, Found
 from doa_sbl.estimation.peaks import Peaks
 from doa_sbl.estimation.planning import MAX_SOURCES, make_plan
 from doa_sbl.estimation.task import Task
-from doa_sbl.solvers.engine.given import Given, describe, load_frame, new_given
-from doa_sbl.solvers.engine.report import COUNT, DIRECTION, LIVE, NOISE, ROW
-from doa_sbl.solvers.rules import SBL
+from doa_sbl.solvers.engine.output import COUNT, DIRECTION, LIVE, NOISE, ROW
+from doa_sbl.solvers.engine.placed import Placed, describe, load_frame, new_placed
 
 SAME_BEAM = 0.5  # squared coherence: the half-power beam
 _RIM = 1e-3  # degrees
@@ -50,16 +49,7 @@ class CandidateFinder(Finder):
         super().__init__(task)
         self.capacity = min(len(task.array) - 1 if capacity is None else capacity, MAX_SOURCES, len(task.grid))
         self.check_count(self.capacity)
-        self._plan = make_plan(
-            task.seen,
-            task.window,
-            task.window,
-            rule=SBL,
-            capacity=self.capacity,
-            n_sources=task.n_sources,
-            noise_variance=task.noise_variance,
-            false_alarm=task.false_alarm,
-        )
+        self._plan = make_plan(task, task.window, self.capacity, is_engine=False)
         self.peaks = Peaks(task, self._plan)
         self._local = threading.local()
 
@@ -75,26 +65,23 @@ class CandidateFinder(Finder):
         return None
 
     def locate(self, frames: NDArray[np.complex128], snapshots: int) -> Found:
-        given, told, window = self._given(frames.shape[2], snapshots), self.task.n_sources, self.task.window
+        placed, told, window = self._placed(frames.shape[2], snapshots), self.task.n_sources, self.task.window
         summary, rows = np.empty((len(frames), LIVE + frames.shape[1])), np.empty((len(frames) * self.capacity, ROW))
         written = 0
         for f in range(len(frames)):
-            detected, count, noise = self._count(frames[f], snapshots)
-            frame = self._load(given, frames[f], snapshots, noise, summary[f])
+            frame, detected, count = self._load(placed, frames[f], snapshots, summary[f])
             if frame is None:
                 continue
             directions = window.in_front(self.propose(frame, count)) if count else np.empty((0, 2))
             if told is None and count:
                 directions = directions[self._confirmed(directions, detected)]
-            describe(given, directions, summary[f], rows[written:])
+            describe(placed, directions, summary[f], rows[written:])
             written += len(directions)
         return summary, rows[:written]
 
     def spectrum(self, frame: NDArray[np.complex128], snapshots: int, noise: float) -> Reals | None:
-        _, count, known = self._count(frame, snapshots)
-        reduced = self._load(
-            self._given(frame.shape[1], snapshots), frame, snapshots, known, np.empty(LIVE + len(frame))
-        )
+        placed = self._placed(frame.shape[1], snapshots)
+        reduced, _, count = self._load(placed, frame, snapshots, np.empty(LIVE + len(frame)))
         powers = None if reduced is None else self.powers(reduced, count)
         return None if reduced is None or powers is None else powers * reduced.unit**2
 
@@ -103,14 +90,24 @@ class CandidateFinder(Finder):
         """It searches all that the array sees, since a source outside the window takes up a dimension too."""
         whole = self.task.whole
         view = {"azimuth": whole.azimuth[:2], "elevation": whole.elevation[:2], "grid_choice": None}
-        return EngineFinder(dataclasses.replace(self.task, method="sbl", refine=True, **view))  # type: ignore[arg-type]
+        return EngineFinder(dataclasses.replace(self.task, method="sbl", n_sources=None, refine=True, **view))  # type: ignore[arg-type]
 
-    def _count(self, frame: NDArray[np.complex128], snapshots: int) -> tuple[Reals, int, float]:
-        """The detected directions, how many to propose, and the noise variance or 0."""
-        if self.task.n_sources is not None:
-            return np.empty((0, 2)), int(self.task.n_sources), float(self.task.noise_variance or 0)
-        summary, rows = self._counter.locate(frame[None], snapshots)
-        return rows[:, DIRECTION], min(int(summary[0, COUNT]), self.capacity), summary[0, NOISE]
+    def _load(
+        self, placed: Placed, frame: NDArray[np.complex128], snapshots: int, summary: Reals
+    ) -> tuple[Reduced | None, Reals, int]:
+        """The frame on the channels that the engine kept, the directions that it detected, and how many to propose."""
+        (found,), rows = self._counter.locate(frame[None], snapshots)
+        count, noise = self.task.n_sources, float(self.task.noise_variance or 0)
+        if count is None:
+            count, noise = min(int(found[COUNT]), self.capacity), found[NOISE]
+        kept, subspace = load_frame(placed, frame, snapshots, found[LIVE:], noise, summary), placed.subspace
+        if not kept:
+            return None, rows[:, DIRECTION], 0
+        spectral = subspace.columns[:kept], subspace.values[:kept], subspace.rank
+        reduced = Reduced(
+            *spectral, placed.problem.live, int(subspace.snapshots), subspace.unit, noise / subspace.unit**2
+        )
+        return reduced, rows[:, DIRECTION], int(count)
 
     def _confirmed(self, proposed: Reals, detected: Reals) -> list[int]:
         """The proposals that pair off, closest first, with a detected source in their own beam."""
@@ -130,19 +127,12 @@ class CandidateFinder(Finder):
             kept.append(proposal)
         return kept
 
-    def _given(self, columns: int, snapshots: int) -> Given:
+    def _placed(self, columns: int, snapshots: int) -> Placed:
         if getattr(self._local, "shape", None) != (columns, snapshots):
             self.check_frames(columns, snapshots)
             size = len(self.task.array)
-            self._local.given, self._local.shape = new_given(self._plan, size, min(size, columns)), (columns, snapshots)
-        return self._local.given
-
-    @staticmethod
-    def _load(
-        given: Given, frame: NDArray[np.complex128], snapshots: int, noise: float, summary: Reals
-    ) -> Reduced | None:
-        count, rank, unit = load_frame(given, frame, snapshots, noise, summary)
-        if not count:
-            return None
-        columns, values = given.subspace.columns[:count], given.subspace.values[:count]
-        return Reduced(columns, values, rank, given.problem.live, snapshots, unit, float(noise) / unit / unit)
+            self._local.placed, self._local.shape = (
+                new_placed(self._plan, size, min(size, columns)),
+                (columns, snapshots),
+            )
+        return self._local.placed

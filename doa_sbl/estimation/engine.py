@@ -7,13 +7,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.jit.compiled import unchecked
 from arrays.view import View
 from doa_sbl.estimation.finder import Finder, Found, frame_of_rows
 from doa_sbl.estimation.planning import MAX_SOURCES, co_array_capacity, make_plan
 from doa_sbl.estimation.task import Task
-from doa_sbl.solvers.engine.locate import Engine, locate, new_engine
-from doa_sbl.solvers.engine.report import COUNT, DIRECTION, LIVE, NOISE, ROW
-from doa_sbl.solvers.rules import SBL, SURE_Z
+from doa_sbl.solvers.engine.locate import locate
+from doa_sbl.solvers.engine.output import COUNT, DIRECTION, LIVE, NOISE, ROW
+from doa_sbl.solvers.engine.state import Engine, new_engine
 
 
 class EngineFinder(Finder):
@@ -26,16 +27,8 @@ class EngineFinder(Finder):
         self.check_count(self._capacity)
         # A source outside the window is fitted too, or its sidelobes would pass for sources inside.
         searched = task.whole if task.n_sources is None else task.window
-        self._plan = make_plan(
-            task.seen,
-            searched,
-            task.window,
-            rule=SBL if task.method == "sbl" else SURE_Z,
-            capacity=self._capacity,
-            n_sources=task.n_sources,
-            noise_variance=task.noise_variance,
-            false_alarm=task.false_alarm,
-        )
+        self._plan = make_plan(task, searched, self._capacity, is_engine=True)
+        self._window = replace(task.window, elevation=task.sky or task.window.elevation)
         self._is_cropped = _limits(searched) != _limits(task.window)
         self._is_adjusted = self._is_cropped or task.window.normal is not None or not task.refine
         self._local = threading.local()
@@ -50,10 +43,12 @@ class EngineFinder(Finder):
 
     def _search(self, frames: NDArray[np.complex128], snapshots: int) -> Found:
         count, size, columns = frames.shape
-        if getattr(self._local, "shape", None) != (columns, snapshots):
-            self._local.engine, self._local.shape = self._new_engine(size, columns, snapshots), (columns, snapshots)
+        local = self._local.__dict__
+        if local.get("shape") != (columns, snapshots):
+            local.update(engine=self._new_engine(size, columns, snapshots), locate=unchecked(locate))
+            local["shape"] = columns, snapshots
         summary, rows = np.empty((count, LIVE + size)), np.empty((count * self._capacity, ROW))
-        return summary, rows[: locate(self._local.engine, frames, snapshots, summary, rows)]
+        return summary, rows[: local["locate"](local["engine"], frames, snapshots, summary, rows)]
 
     def spectrum(self, frame: NDArray[np.complex128], snapshots: int, noise: float) -> NDArray[np.float64] | None:
         if self.task.refine or not noise:
@@ -70,7 +65,7 @@ class EngineFinder(Finder):
 
     def _allow_for_outsiders(self, told: Found, blind: Found) -> Found:
         """Where sources lie outside the window they mislead a search confined to it, so take the blind search's."""
-        window, wanted, frame = self.task.window, self._plan.n_sources, frame_of_rows(blind[0])
+        window, wanted, frame = self._window, self._plan.n_sources, frame_of_rows(blind[0])
         inside = window.contains(window.in_front(blind[1][:, DIRECTION]))
         counts = np.bincount(frame[inside], minlength=len(blind[0]))
         is_misled = (counts >= wanted) & (counts < blind[0][:, COUNT]) & (told[0][:, COUNT] == wanted)
@@ -82,7 +77,7 @@ class EngineFinder(Finder):
 
     def _adjust(self, summary: NDArray[np.float64], rows: NDArray[np.float64]) -> Found:
         """Mirror sources to the front, drop those outside the window, and put them on the grid if that was asked."""
-        window = self.task.window
+        window = self._window
         rows[:, DIRECTION] = window.in_front(rows[:, DIRECTION])
         if self._is_cropped:
             inside = window.contains(rows[:, DIRECTION])

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from arrays.grids import nearest_points
 from arrays.kinds import Reals
+from arrays.sensor_array import METRES, SPEED_OF_LIGHT
 from doa_sbl.estimation import remarks
 from doa_sbl.estimation.finder import Finder, frame_of_rows
 from doa_sbl.estimation.inputs import NOT_FINITE
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.results import SOURCE_COLUMNS, decibels
 from doa_sbl.model.tabular import Tabular
-from doa_sbl.solvers.engine import report
+from doa_sbl.solvers.engine import output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,17 +37,29 @@ class _Sources(Tabular):
         self._finder, self._frames, self._snapshots = finder, frames, snapshots
         self._frame_axes, self._summary, self._rows = frame_axes, summary, rows
 
-    azimuth: Reals = _column(report.AZIMUTH, "Degrees from +x toward +y, in (-180, 180].")
-    elevation: Reals = _column(report.ELEVATION, "Degrees above the xy-plane.")
-    azimuth_std: Reals = _column(report.AZIMUTH_STD, "Standard error in degrees; 0 for a fixed angle.")
-    elevation_std: Reals = _column(report.ELEVATION_STD, "Standard error in degrees; 0 for a fixed angle.")
-    power: Reals = _column(report.POWER, "Per element and snapshot, in the data's units squared.")
-    variances: Reals = _column(report.VARIANCE, "The prior variances that the rule chose; may be infinite.")
+    azimuth: Reals = _column(output.AZIMUTH, "Degrees from +x toward +y, in (-180, 180].")
+    elevation: Reals = _column(output.ELEVATION, "Degrees above the xy-plane.")
+    azimuth_std: Reals = _column(output.AZIMUTH_STD, "Standard error in degrees; 0 for a fixed angle.")
+    elevation_std: Reals = _column(output.ELEVATION_STD, "Standard error in degrees; 0 for a fixed angle.")
+    power: Reals = _column(output.POWER, "Per element and snapshot, in the data's units squared.")
+    variances: Reals = _column(output.VARIANCE, "The prior variances that the rule chose; may be infinite.")
+    spread: Reals = _column(output.SPREAD, "The rms angle of a spread source about its direction, in degrees; else 0.")
+
+    @property
+    def distance(self) -> Reals:
+        """From the array's centroid, in the array's own unit. Infinite unless the wave's curvature shows it."""
+        return np.nan_to_num(self.distance_in(self._finder.task.array.unit), nan=np.inf)
+
+    def distance_in(self, unit: str | None) -> Reals:
+        """`distance` in "m", "cm", "mm" or, for None, wavelengths. NaN for a far source, or an unknown wavelength."""
+        array, nearness = self._finder.task.array, self._rows[:, output.NEARNESS]
+        wavelength = 1 if unit is None else (array.speed or SPEED_OF_LIGHT) / (array.carrier or np.nan) / METRES[unit]
+        return wavelength / np.where(nearness > 0, nearness, np.nan)
 
     @property
     def directions(self) -> Reals:
         """(K, 2) azimuth and elevation in degrees."""
-        return self._rows[:, report.DIRECTION]
+        return self._rows[:, output.DIRECTION]
 
     @property
     def source_columns(self) -> dict[str, Reals]:
@@ -61,17 +74,19 @@ class _Sources(Tabular):
     @property
     def dead_channels(self) -> NDArray[np.intp]:
         """Channels, from 0, left out for carrying no signal, in over a hundredth of the frames with sources."""
-        live = self._summary[self._summary[:, report.COUNT] > 0, report.LIVE :]
+        live = self._summary[self._summary[:, output.COUNT] > 0, output.LIVE :]
         return np.flatnonzero(((live == 0).sum(axis=0) > 0.01 * len(live)) & self._finder.task.array.in_use)
 
     @cached_property
     def notes(self) -> list[str]:
-        """What the user should know: dead channels, look-alike directions, a search that did not settle."""
-        return remarks.notes(self._finder.task, self.directions, self.dead_channels, self._is_unsettled)
+        """What the user should know: a poor fit, dead channels, look-alike directions, a search that did not settle."""
+        task = self._finder.task
+        others = remarks.notes(task, self.directions, self.dead_channels, self._is_unsettled)
+        return remarks.fit_notes(task, self._summary) + others
 
     @property
     def _is_unsettled(self) -> bool:
-        return bool((self._summary[:, report.CONVERGED] == 0).any())
+        return bool((self._summary[:, output.CONVERGED] == 0).any())
 
 
 class Estimate(_Sources):
@@ -83,7 +98,9 @@ class Estimate(_Sources):
         return len(self._rows)
 
     def __repr__(self) -> str:
-        return f"This frame failed. {self._cause}" if self.failed else remarks.table(self)
+        if self.failed:
+            return f"This frame failed. {self._cause}"
+        return remarks.table(self, self._finder.task.array.unit)
 
     def _footer(self) -> list[str]:
         return self.notes if len(self) else repr(self).splitlines()
@@ -96,17 +113,27 @@ class Estimate(_Sources):
     @property
     def noise_variance(self) -> float:
         """Per element and snapshot, in the data's units squared."""
-        return float(self._summary[0, report.NOISE])
+        return float(self._summary[0, output.NOISE])
+
+    @property
+    def misfit(self) -> float:
+        """The power that the sources leave, per element and snapshot: noise, clutter and the array's errors."""
+        return float(self._summary[0, output.MISFIT])
+
+    @property
+    def explained(self) -> float:
+        """The sources' share of the power that stands above the noise, from 0 to 1."""
+        return float(self._summary[0, output.EXPLAINED])
 
     @property
     def converged(self) -> bool:
         """Whether the search settled."""
-        return bool(self._summary[0, report.CONVERGED] > 0)
+        return bool(self._summary[0, output.CONVERGED] > 0)
 
     @property
     def failed(self) -> bool:
         """True for a frame without usable data, which only a loop over `Estimates` gives. It has no sources."""
-        return bool(self._summary[0, report.CONVERGED] == report.FAILED)
+        return bool(self._summary[0, output.CONVERGED] == output.FAILED)
 
     @property
     def snr_db(self) -> Reals:
@@ -118,8 +145,11 @@ class Estimate(_Sources):
         """Posterior mean of each source's signal at the array's origin: (K,) for data (M,), and (K, L) for (M, L)."""
         if not self._frame_axes:
             raise InputError("A covariance holds no waveforms. Pass the snapshots to get amplitudes, or read power.")
-        task, live = self._finder.task, self._summary[0, report.LIVE :, None]
-        atoms = task.weigh(task.array.steering(self.azimuth, self.elevation)) * live
+        task, live = self._finder.task, self._summary[0, output.LIVE :, None]
+        atoms = task.array.steering(self.azimuth, self.elevation)
+        for k in np.flatnonzero(np.isfinite(self.distance)):
+            atoms[:, k] = task.array.focused(self.distance[k]).steering(*self.directions[k])
+        atoms = task.weigh(atoms) * live
         ridge = self.noise_variance / np.maximum(self.variances, 1e-30 * self.noise_variance)
         gram = atoms.conj().T @ atoms + np.diag(ridge + 1e-13)
         amplitudes: NDArray[Any] = np.linalg.solve(gram, atoms.conj().T @ (self._frame * live))
@@ -191,7 +221,7 @@ class Estimates(_Sources):
     def _estimate(self, index: int) -> Estimate:
         one, rows = slice(index, index + 1), self._rows[self._starts[index] : self._starts[index + 1]]
         frames = self._frames[one]
-        if self._summary[index, report.CONVERGED] == report.FAILED:
+        if self._summary[index, output.CONVERGED] == output.FAILED:
             frames = np.zeros_like(frames)  # so that its spectrum and plot are empty
         return self._one(self._finder, frames, self._snapshots, self._frame_axes, self._summary[one], rows)
 
@@ -210,7 +240,7 @@ class Estimates(_Sources):
     @property
     def counts(self) -> NDArray[np.intp]:
         """(F,) sources in each frame."""
-        return self._summary[:, report.COUNT].astype(np.intp)
+        return self._summary[:, output.COUNT].astype(np.intp)
 
     @cached_property
     def frame(self) -> NDArray[np.intp]:
@@ -220,17 +250,27 @@ class Estimates(_Sources):
     @property
     def noise_variance(self) -> Reals:
         """(F,) per element and snapshot, in the data's units squared."""
-        return self._summary[:, report.NOISE]
+        return self._summary[:, output.NOISE]
+
+    @property
+    def misfit(self) -> Reals:
+        """(F,) the power that the sources leave, per element and snapshot."""
+        return self._summary[:, output.MISFIT]
+
+    @property
+    def explained(self) -> Reals:
+        """(F,) the sources' share of the power that stands above the noise, from 0 to 1."""
+        return self._summary[:, output.EXPLAINED]
 
     @property
     def converged(self) -> NDArray[np.bool_]:
         """(F,) whether each frame's search settled."""
-        return self._summary[:, report.CONVERGED] > 0
+        return self._summary[:, output.CONVERGED] > 0
 
     @property
     def failed(self) -> NDArray[np.bool_]:
         """(F,) True for a frame that held NaN or infinity. It has no sources."""
-        return self._summary[:, report.CONVERGED] == report.FAILED
+        return self._summary[:, output.CONVERGED] == output.FAILED
 
     @property
     def snr_db(self) -> Reals:

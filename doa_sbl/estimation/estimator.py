@@ -31,7 +31,7 @@ from doa_sbl.estimation.task import Task
 from doa_sbl.estimation.threads import count_workers, locate_many, share_out
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import EstimatorOptions, estimator_options
-from doa_sbl.solvers.engine.report import CONVERGED, FAILED
+from doa_sbl.solvers.engine.output import CONVERGED, FAILED
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,13 +152,13 @@ class Estimator(EstimatorOptions):
             return failed
 
     def _estimate_one(self, frames: NDArray[np.complex128], snapshots: int, frame_axes: int) -> Estimate:
-        summary, rows = self._finder.locate(self._weigh(frames), snapshots)
-        if summary[0, CONVERGED] == FAILED:
+        summary, rows = self._finder.locate(frames if self._weights is None else self._weigh(frames), snapshots)
+        if summary.item(CONVERGED) == FAILED:
             raise UnusableFrameError(NOT_FINITE)
         return Estimate(self._finder, frames, snapshots, frame_axes, summary, rows)
 
     def _weigh(self, frames: NDArray[np.complex128]) -> NDArray[np.complex128]:
-        return frames if self._weights is None else self._finder.task.weigh(frames)
+        return frames if self._weights is None else np.ascontiguousarray(self._finder.task.weigh(frames))
 
 
 def estimate(data: ArrayLike, array: SensorArray, **options: Any) -> Estimate:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.errors import InputError
-from doa_sbl.solvers.engine.report import COUNT
+from doa_sbl.solvers.engine.output import COUNT
 
 Found = tuple[NDArray[np.float64], NDArray[np.float64]]
 
@@ -30,7 +30,7 @@ class Finder(ABC):
         """Sources in contiguous frames (F, M, C), whose Y Y^H is the sum over `snapshots` snapshots.
 
         Returns a summary (F, 3 + M) and one row a source, frame by frame and strongest first, as
-        `solvers/report.py` lays them out. A frame that is not finite is marked as failed.
+        `solvers/engine/output.py` lays them out. A frame that is not finite is marked as failed.
         """
 
     def spectrum(self, frame: NDArray[np.complex128], snapshots: int, noise: float) -> NDArray[np.float64] | None:

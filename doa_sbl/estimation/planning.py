@@ -1,6 +1,7 @@
 """Prepares what the engine needs to know of an array and a field of view."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,50 +13,62 @@ from arrays.jit.lanes import SINGLES
 from arrays.jit.structs import zeros
 from arrays.sensor_array import SensorArray
 from arrays.view import Span, View
+from doa_sbl.estimation.task import Task
+from doa_sbl.solvers.engine.noise_terms import new_terms
 from doa_sbl.solvers.engine.problem import Plan
+from doa_sbl.solvers.rules import SBL, SURE_Z
 
 MAX_SOURCES = 64
 _MOST_ALIAS_VALUES = 20_000  # of a dictionary that is searched for twins, which takes its size squared
 _OUTSIDE_FAVOUR = 0.75  # of two atoms that look alike, the search takes the one in the field of view
+_SKY_SHARES = 0.75, 0.25  # of the false-alarm rate, for a level array's horizon and for its sky
+_NEAREST = 0.7  # the array's radius over a source's distance, at most
+_FEWEST_TO_FOCUS = 4  # elements; with fewer, a distance would fit any error
 
 
-def make_plan(
-    array: SensorArray,
-    searched: View,
-    window: View,
-    *,
-    rule: int,
-    capacity: int,
-    n_sources: int | None,
-    noise_variance: float | None,
-    false_alarm: float,
-) -> Plan:
-    """The engine's plan to search `searched`, with a preference for `window`. The array is centred."""
-    directions = search_grid(array, searched)
-    favour = np.where(window.contains(directions) & ~_is_alias(array, directions, window), 1, _OUTSIDE_FAVOUR)
-    padding = -len(directions) % SINGLES
-    directions, favour = np.pad(directions, ((0, padding), (0, 0)), "edge"), np.pad(favour, (0, padding))
+def make_plan(task: Task, searched: View, capacity: int, *, is_engine: bool) -> Plan:
+    """The plan to search `searched`, with a preference for the task's window.
+
+    Only the engine's own search learns the noise, lets sources come near, and looks into a level array's sky.
+    """
+    array, sky = task.seen, task.sky if is_engine else None
+    views = [searched] if sky is None else [searched, replace(searched, elevation=sky)]
+    window = task.window if sky is None else replace(task.window, elevation=sky)
+    directions, favour = np.empty((0, 2)), np.empty(0)
+    rows: list[tuple[int, int, float, float, float]] = []
+    for view, share in zip(views, (1.0,) if sky is None else _SKY_SHARES, strict=True):
+        points = search_grid(array, view)
+        is_favoured = window.contains(points) & ~_is_alias(array, points, window if rows else task.window)
+        padding = -len(points) % SINGLES
+        directions = np.vstack([directions, np.pad(points, ((0, padding), (0, 0)), "edge")])
+        favour = np.r_[favour, np.where(is_favoured, 1, _OUTSIDE_FAVOUR), np.zeros(padding)]
+        rows.append((len(directions), view.azimuth.is_free + view.elevation.is_free, *view_size(array, view), share))
     atoms = array.steering(*directions.T)
     blocks = atoms.reshape(len(array), -1, SINGLES).swapaxes(0, 1)
     dictionary = zeros(len(blocks), len(array), 2 * SINGLES, dtype=np.float32)
     dictionary[..., :SINGLES], dictionary[..., SINGLES:] = blocks.real, blocks.imag
-    length, area = view_size(array, searched)
-    spans = [searched.azimuth, searched.elevation]
+
+    antennas = array.positions[None] if array.legs is None else array.legs
+    antennas = antennas - antennas.mean(axis=(0, 1))
+    may_focus = is_engine and array.distance is None and task.refine and len(array) >= _FEWEST_TO_FOCUS
+    nearest = may_focus * _NEAREST / np.linalg.norm(antennas, axis=2).max()
+    spans = [[*np.radians(span), _wraps(array, views[-1], span)] for span in (views[-1].azimuth, views[-1].elevation)]
     return Plan(
         manifold=array.manifold,
+        legs=np.concatenate(antennas.swapaxes(1, 2)),
+        moments=np.cov(2 * np.pi * array.positions.T, bias=True),
+        terms=new_terms(array if is_engine else None),
         dictionary=dictionary,
         grid=np.array([*np.radians(directions.T), np.linalg.norm(atoms, axis=0) ** 2, favour], np.float32),
-        spans=np.array([[*np.radians(span), _wraps(array, searched, span)] for span in spans]),
-        length=length,
-        area=area,
+        spans=np.array([*spans, [-nearest, nearest, math.nan, 0]]),
+        views=np.array(rows),
         is_even=array.patterns is None,
-        rule=rule,
-        n_sources=-1 if n_sources is None else n_sources,
+        rule=SURE_Z if task.method == "sure-z" else SBL,
+        n_sources=-1 if task.n_sources is None else task.n_sources,
         capacity=capacity,
-        starts=_count_starts(length, area, len(array)),
-        angles=searched.azimuth.is_free + searched.elevation.is_free,
-        false_alarm=float(false_alarm),
-        noise_variance=float(noise_variance or 0),
+        starts=_count_starts(*rows[0][2:4], len(array)),
+        false_alarm=float(task.false_alarm),
+        noise_variance=float(task.noise_variance or 0),
     )
 
 

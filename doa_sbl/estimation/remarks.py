@@ -11,6 +11,7 @@ from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.notes import NoteKind, as_note
 from doa_sbl.model.results import decibels
+from doa_sbl.solvers.engine import output
 
 DEAD_CHANNEL = NoteKind(
     "Channel {channel} (counted from 0) carries no signal that fits the others, and was left out.", each="channel"
@@ -27,6 +28,14 @@ HORIZON = NoteKind(
     "Only the horizon was searched, where a source from above can be missed or show as several. "
     "`elevation=0:90` searches the sky, and `elevation=0` drops this note."
 )
+POOR_FIT = NoteKind(
+    "The sources explain only {share:.0%} of the signal, so their errors are wide. Likely causes: an array that is not "
+    "calibrated, a wrong unit or frequency, channels cabled in another order, or echoes."
+)
+CANDIDATE = NoteKind(
+    "The best candidate is at {direction} degrees. Noise alone matches it in {chance:.0%} of frames, which is more "
+    "often than `false_alarm` allows."
+)
 UNSETTLED = NoteKind("The search stopped before it settled, so a direction may be less exact than its error says.")
 
 _AMBIGUITIES = {
@@ -35,6 +44,7 @@ _AMBIGUITIES = {
     GRATING: "a source has a twin on a grating lobe, which looks the same to this array",
 }
 _LISTED = 4
+_POOR = 0.9  # of the signal: phase errors of 20 degrees leave about this much to the sources
 _WIDE = 2.0  # wavelengths; across these, 30 degrees of elevation shift the phase by a quarter of a turn
 
 
@@ -60,6 +70,17 @@ def notes(
     return found
 
 
+def fit_notes(task: Task, summary: NDArray[np.float64]) -> list[str]:
+    """How well the sources fit a typical frame, or for one snapshot without any, what came closest."""
+    shares = summary[summary[:, output.COUNT] > 0, output.EXPLAINED]
+    if len(shares):
+        return [POOR_FIT(share=np.median(shares))] if 2 * np.count_nonzero(shares < _POOR) > len(shares) else []
+    direction = task.window.in_front(summary[:, output.CANDIDATE_AZIMUTH : output.CANDIDATE_ELEVATION + 1])
+    if len(summary) != 1 or summary[0, output.CHANCE] == 1 or not task.window.contains(direction).all():
+        return []
+    return [CANDIDATE(direction=listed_twins(direction), chance=max(summary[0, output.CHANCE], 0.01))]
+
+
 def is_ambiguity(note: str) -> bool:
     """Whether a note says that a source has a twin."""
     return as_note(note).kind in (AMBIGUOUS, AMBIGUOUS_IN_BAND)
@@ -69,6 +90,8 @@ def _may_miss_the_sky(task: Task, count: int) -> bool:
     """Whether a level array looked at its horizon only by default, and is wide or found nothing."""
     azimuth, elevation = task.whole.azimuth, task.whole.elevation
     if task.elevation is not None or task.array.patterns is not None or elevation.is_free:
+        return False
+    if task.sky and task.method in ("sbl", "sure-z"):
         return False
     return azimuth.high - azimuth.low == 360 and (not count or np.ptp(task.array.positions, axis=0).max() > _WIDE)
 
@@ -90,11 +113,16 @@ def listed_twins(twins: NDArray[np.float64]) -> str:
     return ", ".join(texts + ["..."] * (len(twins) > _LISTED))
 
 
-def table(estimate: Any) -> str:
-    """An `Estimate` as text."""
+def table(estimate: Any, unit: str | None) -> str:
+    """An `Estimate` as text. `unit` is the array's."""
     columns = {"azimuth (deg)": _with_errors(estimate.azimuth, estimate.azimuth_std)}
     if estimate.elevation.any():
         columns["elevation (deg)"] = _with_errors(estimate.elevation, estimate.elevation_std)
+    if np.isfinite(estimate.distance).any():
+        texts = [f"{value:.3g}" if np.isfinite(value) else "far" for value in estimate.distance]
+        columns[f"distance ({unit or 'wavelengths'})"] = texts
+    if estimate.spread.any():
+        columns["spread (deg)"] = [f"{value:.2f}" for value in estimate.spread]
     columns["power (dB)"] = [f"{value:z.1f}" for value in decibels(estimate.power)]
     columns["SNR (dB)"] = [f"{value:z.1f}" for value in estimate.snr_db]
     if any(map(is_ambiguity, estimate.notes)):

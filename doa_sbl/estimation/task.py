@@ -1,7 +1,7 @@
 """What an estimator is asked to do, checked once."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
@@ -10,12 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from arrays.angles import wrap
-from arrays.grids import listed_grid, nearest_points, regular_grid
+from arrays.grids import listed_grid, nearest_points, regular_grid, view_size
 from arrays.sensor_array import SensorArray
-from arrays.view import View, field_of_view
+from arrays.view import Span, View, extent, field_of_view
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import EstimatorOptions
-from doa_sbl.solvers.engine.report import AZIMUTH_STD, DIRECTION, ELEVATION_STD
+from doa_sbl.solvers.engine.output import AZIMUTH_STD, DIRECTION, ELEVATION_STD
+
+_SKY = Span(0, 90, 90)
+_LARGEST_SKY = 5e6  # its area as the array sees it, times the elements: a dictionary of about 100 MB
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,15 @@ class Task(EstimatorOptions):
     def seen(self) -> SensorArray:
         """The array as finders see it: centred, and with its `channel_weights` applied, as they are to the data."""
         return self.array.centred()
+
+    @cached_property
+    def sky(self) -> Span | None:
+        """The elevations that the engine adds to a level array's horizon, if that is searched only by default."""
+        array, whole = self.seen, self.whole
+        is_default = self.elevation is None and not whole.elevation.is_free and array.patterns is None
+        if not (is_default and self.refine and len(extent(array)) == 2):
+            return None
+        return _SKY if view_size(array, replace(whole, elevation=_SKY))[1] * len(array) <= _LARGEST_SKY else None
 
     @cached_property
     def grid(self) -> NDArray[np.float64]:

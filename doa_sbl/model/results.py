@@ -18,6 +18,9 @@ SOURCE_COLUMNS: dict[str, Callable[[Any], NDArray[np.float64]]] = {
     "snr_db": lambda sources: sources.snr_db,
     "azimuth_std_deg": lambda sources: sources.azimuth_std,
     "elevation_std_deg": lambda sources: sources.elevation_std,
+    "distance_wavelengths": lambda sources: sources.distance_in(None),
+    "distance_m": lambda sources: sources.distance_in("m"),
+    "spread_deg": lambda sources: np.where(sources.spread > 0, sources.spread, np.nan),
 }
 COLUMNS = ("frame", "time_s", *SOURCE_COLUMNS)  # of a table, after `capture`
 

@@ -49,6 +49,12 @@ def copy(source: Complex1, target: Complex1, factor: float = 1.0) -> None:
         store(target, m, (real * factor, imag * factor))
 
 
+@inlined
+def erase(target: Complex1) -> None:
+    for m in range(0, len(target), DOUBLES):
+        store(target, m, (splat(0.0), splat(0.0)))
+
+
 @routine
 def invert(matrix: NDArray[Any], size: int) -> float:
     """Invert the leading block of a positive definite matrix in place. Returns its log determinant, or NaN."""

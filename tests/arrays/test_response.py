@@ -70,7 +70,7 @@ def test_focus_is_in_the_arrays_unit_and_removes_the_bias():
     paths = np.linalg.norm([0, 15, 0] + 150 * toward(20) - array.coordinates, axis=1)
     data = np.exp(-2j * np.pi * paths * 1e-3 * 75e9 / 299_792_458) / paths
     assert ds.estimate(data, array.focused(150)).azimuth == pytest.approx([20], abs=1e-3)
-    assert len(ds.estimate(data, array)) != 1
+    assert ds.estimate(data, array).distance == pytest.approx([150], rel=1e-3)
 
 
 def test_a_calibration_multiplies_the_response():

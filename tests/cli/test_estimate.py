@@ -11,7 +11,10 @@ from click.testing import CliRunner
 
 from doa_sbl.cli.main import main
 
-HEADER = "capture,frame,time_s,azimuth_deg,elevation_deg,power_db,snr_db,azimuth_std_deg,elevation_std_deg"
+HEADER = (
+    "capture,frame,time_s,azimuth_deg,elevation_deg,power_db,snr_db,azimuth_std_deg,elevation_std_deg,"
+    "distance_wavelengths,distance_m,spread_deg"
+)
 
 
 @pytest.fixture(autouse=True)

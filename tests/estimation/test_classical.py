@@ -114,7 +114,7 @@ def test_any_small_frame_gives_the_count_asked_for_or_a_reason(method, seed, siz
     except ds.InputError as error:
         assert "at most" in str(error)
         return
-    assert len(found) == count * data.any()
+    assert len(found) == count * (data.any(axis=1).sum() > 1)  # one working channel shows no direction
     assert np.isfinite([*found.azimuth, *found.azimuth_std, *found.power, *found.spectrum, found.noise_variance]).all()
 
 

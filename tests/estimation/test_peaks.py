@@ -6,7 +6,7 @@ import pytest
 import doa_sbl as ds
 from doa_sbl.estimation.candidates import CandidateFinder
 from doa_sbl.estimation.task import Task
-from doa_sbl.solvers.engine import report
+from doa_sbl.solvers.engine import output
 
 RING, RNG = ds.uca(9, 0.7), np.random.default_rng(0)
 
@@ -76,11 +76,11 @@ def test_given_directions_get_least_squares_powers_and_the_bound_as_their_error(
     fixed.directions = np.array([[31.0, 0], [-20, 0]])
     summary, rows = fixed.locate(data[None], 2000)
     amplitudes = np.linalg.lstsq(array.steering(azimuths), data)[0]
-    assert rows[:, report.AZIMUTH].tolist() == azimuths
-    assert rows[:, report.POWER] == pytest.approx(np.mean(np.abs(amplitudes) ** 2, axis=1), rel=0.02)
-    assert summary[0, report.NOISE] == pytest.approx(1, rel=0.03)
+    assert rows[:, output.AZIMUTH].tolist() == azimuths
+    assert rows[:, output.POWER] == pytest.approx(np.mean(np.abs(amplitudes) ** 2, axis=1), rel=0.02)
+    assert summary[0, output.NOISE] == pytest.approx(1, rel=0.03)
     bound = ds.cramer_rao(array, azimuths, snr_db=(20, 10), snapshots=2000, model="stochastic")
-    assert rows[:, report.AZIMUTH_STD] == pytest.approx(bound.azimuth, rel=0.05)
+    assert rows[:, output.AZIMUTH_STD] == pytest.approx(bound.azimuth, rel=0.05)
 
 
 def test_more_given_directions_than_elements():
@@ -88,5 +88,5 @@ def test_more_given_directions_than_elements():
     fixed = finder(array, 8, capacity=11)
     fixed.directions = np.stack([azimuths, 0 * azimuths], axis=1)
     _, rows = fixed.locate(ds.simulate(array, azimuths, snr_db=10, snapshots=3000, seed=3)[None], 3000)
-    assert rows[:, report.POWER] == pytest.approx(10, rel=0.15)
-    assert (rows[:, report.AZIMUTH_STD] < 0.3).all()
+    assert rows[:, output.POWER] == pytest.approx(10, rel=0.15)
+    assert (rows[:, output.AZIMUTH_STD] < 0.3).all()

@@ -6,8 +6,10 @@ import doa_sbl as ds
 @pytest.mark.parametrize(
     ("array", "elevation", "options", "is_told"),
     [
-        (ds.uca(16, 2), 20, {}, True),
-        (ds.uca(9, 0.7), 50, {}, True),
+        (ds.uca(16, 2), 20, {"method": "music"}, True),
+        (ds.uca(16, 2), 20, {"refine": False}, True),
+        (ds.uca(16, 2), 20, {}, False),
+        (ds.uca(9, 0.7), 50, {}, False),
         (ds.uca(9, 0.7), 0, {}, False),
         (ds.uca(16, 2), 0, {"elevation": 0}, False),
         (ds.uca(16, 2), 20, {"elevation": (0, 90)}, False),

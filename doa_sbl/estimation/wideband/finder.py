@@ -20,7 +20,7 @@ from doa_sbl.estimation.wideband.planning import WidebandPlan
 from doa_sbl.estimation.wideband.search import MAX_SOURCES, WidebandSearch
 from doa_sbl.estimation.wideband.spectra import Spectra, analyse
 from doa_sbl.model.errors import InputError
-from doa_sbl.solvers.engine import report
+from doa_sbl.solvers.engine import output
 from doa_sbl.solvers.engine.problem import BROADSIDE
 from doa_sbl.solvers.posterior import new_posterior
 from doa_sbl.solvers.rules import SBL, SURE_Z
@@ -49,9 +49,10 @@ class WidebandFinder(Finder):
         return type(self), (self.task, self.band)
 
     def locate(self, frames: NDArray[Any], snapshots: int) -> Found:
-        summary = np.zeros((len(frames), report.LIVE + frames.shape[1]))
+        summary = np.zeros((len(frames), output.LIVE + frames.shape[1]))
+        summary[:, [output.EXPLAINED, output.CHANCE]] = 1
         rows = [self._locate_one(frame, line) for frame, line in zip(frames, summary, strict=True)]
-        return summary, np.concatenate([np.empty((0, report.ROW)), *rows])
+        return summary, np.concatenate([np.empty((0, output.ROW)), *rows])
 
     def beam(self, samples: NDArray[Any]) -> Reals:
         """(N,) the plain beamformer's power over `task.grid`, summed over the bins."""
@@ -101,29 +102,29 @@ class WidebandFinder(Finder):
 
     def _locate_one(self, samples: NDArray[Any], summary: Reals) -> Reals:
         """Fill one frame's `summary`, and return its rows."""
-        task, none = self.task, np.empty((0, report.ROW))
+        task, none = self.task, np.empty((0, output.ROW))
         is_finite = float(np.abs(samples).max(axis=1)[self._plan.sensitivity > 0].max()) < _LARGEST
-        summary[report.CONVERGED] = 1 if is_finite else report.FAILED
+        summary[output.CONVERGED] = 1 if is_finite else output.FAILED
         spectra = self._analyse(samples) if is_finite else None
         if spectra is None:
             return none
         fit, errors, chosen = self._search(spectra)
-        rows = np.zeros((len(fit), report.ROW))
-        noise, rows[:, [report.POWER, report.VARIANCE]] = self._powers(fit, spectra)
+        rows = np.zeros((len(fit), output.ROW))
+        noise, rows[:, [output.POWER, output.VARIANCE]] = self._powers(fit, spectra)
         if len(fit):
-            rows[:, report.DIRECTION] = task.window.in_front(np.degrees(fit.directions))
-            rows[:, report.AZIMUTH] = wrap(rows[:, report.AZIMUTH])
-            rows[:, [report.AZIMUTH_STD, report.ELEVATION_STD]] = self._in_degrees(errors, fit.directions)
+            rows[:, output.DIRECTION] = task.window.in_front(np.degrees(fit.directions))
+            rows[:, output.AZIMUTH] = wrap(rows[:, output.AZIMUTH])
+            rows[:, [output.AZIMUTH_STD, output.ELEVATION_STD]] = self._in_degrees(errors, fit.directions)
         if self._plan.hides_elevation:
-            rows[:, [report.ELEVATION, report.ELEVATION_STD]] = 0
+            rows[:, [output.ELEVATION, output.ELEVATION_STD]] = 0
         rows = rows[chosen]
         if task.n_sources is None:
-            rows = rows[task.window.contains(rows[:, report.DIRECTION])]
+            rows = rows[task.window.contains(rows[:, output.DIRECTION])]
         if not task.refine:
             task.snap(rows)
-        summary[: report.LIVE] = len(rows), noise, fit.converged
-        summary[report.LIVE + spectra.live] = 1
-        return rows[np.argsort(-rows[:, report.POWER], kind="stable")]
+        summary[[output.COUNT, output.NOISE, output.CONVERGED]] = len(rows), noise, fit.converged
+        summary[output.LIVE + spectra.live] = 1
+        return rows[np.argsort(-rows[:, output.POWER], kind="stable")]
 
     def _in_degrees(self, errors: Reals, directions: Reals) -> Reals:
         """Standard errors (K, 2). At endfire the error of the sine is finite, and that of the angle not linear."""

@@ -160,11 +160,14 @@ class PictureMaker:
 
 
 def _rows(results: Results, frame: int, spectrum: Spectrum, *, is_radar: bool) -> dict[str, NDArray[Any]]:
-    """A frame's columns, less an elevation that is fixed, and with each source's first twin if any has one."""
+    """A frame's columns, less those that say nothing, and with each source's first twin if any has one."""
     chosen = results.columns["frame"] == frame
     rows = {name: column[chosen] for name, column in results.columns.items()}
-    if len(spectrum.elevations) == 1:
+    if len(spectrum.elevations) == 1 and not (rows["elevation_deg"] != spectrum.elevations[0]).any():
         del rows["elevation_deg"]
+    for name in ("distance_m", "distance_wavelengths", "spread_deg"):
+        if name in rows and (np.isnan(rows[name]).all() or (name == "distance_wavelengths" and "distance_m" in rows)):
+            del rows[name]
     if not is_radar and any(map(len, spectrum.twins)):
         rows["twin"] = np.array([twins[0, spectrum.axis] if len(twins) else np.nan for twins in spectrum.twins])
     return rows

@@ -166,10 +166,9 @@ class AngleFinder:
         for count in np.unique(cells.counts[which]).tolist():
             cells.widen(count)
             alike = which[cells.counts[which] == count]
-            freedom = max(self._size - count * self._freedom_each, 0.5)
             fits = self.focus.estimate(cells.snapshots[alike], cells.bands[alike], workers, **options, n_sources=count)
             for group, found in fits:
                 rank = np.arange(len(found.frame)) - np.searchsorted(found.frame, found.frame)
                 values = found.azimuth, found.elevation, found.azimuth_std, found.elevation_std, found.power
                 cells.rows[alike[group][found.frame], rank] = np.stack(values, axis=1)
-                cells.misfit[alike[group]] = found.noise_variance * freedom / cells.floor[alike[group]]
+                cells.misfit[alike[group]] = found.misfit * self._size / cells.floor[alike[group]]

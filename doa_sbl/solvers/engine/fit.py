@@ -6,10 +6,10 @@ import numpy as np
 
 from arrays.jit.compiled import inlined, routine
 from arrays.jit.lanes import DOUBLES, load, store
-from arrays.jit.structs import Complex2, Complex3, Indices, Real1, Real2, Struct, zeros
-from arrays.response import respond
-from doa_sbl.solvers.algebra import copy, dot, energy, invert, power, subtract
-from doa_sbl.solvers.engine.problem import PER_COLUMN, Problem, Sources
+from arrays.jit.structs import Complex1, Complex2, Complex3, Indices, Real1, Real2, Struct, zeros
+from arrays.response import curve, respond
+from doa_sbl.solvers.algebra import copy, dot, energy, erase, invert, power, subtract
+from doa_sbl.solvers.engine.problem import AZIMUTH, CURVATURE, ELEVATION, Problem, Sources
 from doa_sbl.solvers.posterior import Posterior, new_posterior
 
 
@@ -17,14 +17,14 @@ class Fit(Struct):
     """Work space. It describes the sources that `evaluate` saw last."""
 
     posterior: Posterior
-    atoms: Complex3  # (K, 3, M) responses and their derivatives
+    atoms: Complex3  # (K, 4, M) responses, and their derivatives by the angles and the curvature
     coherence: Real2  # (K, K) |a_i^H a_k|^2
     residual: Complex2  # (R, M)
 
     # For the step of `newton.py`, over P parameters.
     parameters: int = 0
     owner: Indices  # (P,) the source that each belongs to
-    kind: Indices  # (P,) 0 for a log amplitude, 1 for an azimuth, 2 for an elevation
+    kind: Indices  # (P,) the row of its derivative in `atoms`; 0 for a log amplitude
     overlap: Complex2  # (P, K) A^H d
     leak: Complex2  # (P, K) inverse A^H d
     gradient: Real1  # (P,)
@@ -34,10 +34,10 @@ class Fit(Struct):
 
 
 def new_fit(capacity: int, columns: int, size: int) -> Fit:
-    most = 3 * capacity
+    most = 4 * capacity
     return Fit(
         posterior=new_posterior(capacity, columns),
-        atoms=zeros(capacity, 3, size, dtype=complex),
+        atoms=zeros(capacity, 4, size, dtype=complex),
         coherence=zeros(capacity, capacity),
         residual=zeros(columns, size, dtype=complex),
         owner=zeros(most, dtype=np.int64),
@@ -52,19 +52,54 @@ def new_fit(capacity: int, columns: int, size: int) -> Fit:
 
 
 @inlined
-def respond_live(problem: Problem, azimuth: float, elevation: float, out: Complex2) -> None:
-    """The array's response (3, M), weighted as the data are."""
+def respond_white(problem: Problem, azimuth: float, elevation: float, curvature: float, out: Complex2) -> None:
+    """The array's response (4, M), whitened as the data are."""
+    respond_bare(problem, azimuth, elevation, curvature, out)
+    if problem.is_weighted or problem.is_coloured:
+        _whiten(problem, out[: 4 if curvature else 3])
+
+
+@inlined
+def respond_bare(problem: Problem, azimuth: float, elevation: float, curvature: float, out: Complex2) -> None:
     respond(problem.plan.manifold, azimuth, elevation, out)
-    if problem.is_weighted:
-        _weigh(problem.live, out)
+    if curvature:
+        curve(problem.plan.legs, curvature, 1.0, azimuth, elevation, out)
 
 
 @routine
-def _weigh(live: Real1, out: Complex2) -> None:
-    for row in range(3):
-        for m in range(0, len(live), DOUBLES):
-            (real, imag), weight = load(out[row], m), load(live, m)
-            store(out[row], m, (real * weight, imag * weight))
+def _whiten(problem: Problem, vectors: Complex2) -> None:
+    for vector in vectors:
+        apply_weights(problem, vector)
+        if problem.is_coloured:
+            apply_filters(problem, vector)
+
+
+@inlined
+def apply_weights(problem: Problem, vector: Complex1) -> None:
+    for m in range(0, len(vector), DOUBLES):
+        (real, imag), weight = load(vector, m), load(problem.live, m)
+        store(vector, m, (real * weight, imag * weight))
+
+
+@inlined
+def reach(row: int) -> int:
+    """Past this entry a row of the filters is 0. It ends on whole lanes, since a part of one is slow to store."""
+    return (row // DOUBLES + 1) * DOUBLES
+
+
+@routine
+def apply_filters(problem: Problem, vector: Complex1) -> None:
+    copy(vector, problem.spare)
+    for m in range(len(vector)):
+        vector[m] = dot(problem.filters[m, : reach(m)], problem.spare)
+
+
+@routine
+def apply_adjoint(problem: Problem, vector: Complex1) -> None:
+    """Leave in `problem.spare` the sum of the filters, each times its entry of `vector`."""
+    erase(problem.spare)
+    for m in range(len(vector)):
+        subtract(problem.spare, -vector[m], problem.filters[m, : reach(m)])
 
 
 @routine
@@ -72,13 +107,13 @@ def evaluate(problem: Problem, fit: Fit, sources: Sources) -> None:
     """Fill `fit`, and the strength, misfit and cost of `sources`. The cost is NaN if the atoms are dependent."""
     posterior, atoms, residual, data = fit.posterior, fit.atoms, fit.residual, problem.data
     inverse, mean, weight, q = posterior.inverse, posterior.mean, posterior.weight, posterior.coupling
-    directions, ridge, misfit, strength = sources.directions, sources.ridge, sources.misfit, sources.strength
+    places, ridge, misfit, strength = sources.places, sources.ridge, sources.misfit, sources.strength
     count, columns, coherence = sources.count, problem.columns, fit.coherence
     posterior.count, posterior.columns, posterior.snapshots = count, columns, problem.snapshots
 
-    log_ridges = crowding = 0.0
+    log_ridges, ridges, crowding = 0.0, 1.0, 0.0
     for i in range(count):
-        respond_live(problem, directions[i, 0], directions[i, 1], atoms[i])
+        respond_white(problem, places[i, AZIMUTH], places[i, ELEVATION], places[i, CURVATURE], atoms[i])
         for k in range(i + 1):
             inverse[k, i] = dot(atoms[k, 0], atoms[i, 0])
             inverse[i, k] = inverse[k, i].conjugate()
@@ -87,10 +122,12 @@ def evaluate(problem: Problem, fit: Fit, sources: Sources) -> None:
             crowding = max(crowding, coherence[i, k] ** 2 / (coherence[i, i] * coherence[k, k]))
         inverse[i, i] += ridge[i]
         posterior.ridge[i] = ridge[i]
-        log_ridges += math.log(max(ridge[i], 1e-300))
-    cost = problem.snapshots * (invert(inverse, count) - log_ridges)
+        ridges *= max(ridge[i], 1e-100)
+        if not 1e-100 < ridges < 1e100:
+            log_ridges, ridges = log_ridges + math.log(ridges), 1.0
+    cost = problem.snapshots * (invert(inverse, count) - log_ridges - math.log(ridges) + problem.log_volume)
 
-    pooled = 0.0
+    unexplained = 0.0
     for r in range(columns):
         copy(data[r], residual[r])
         for k in range(count):
@@ -104,17 +141,13 @@ def evaluate(problem: Problem, fit: Fit, sources: Sources) -> None:
             shrinkage += ridge[i] * power(amplitude)
             subtract(residual[r], amplitude, atoms[i, 0])
         misfit[r] = energy(residual[r])
-        pooled += misfit[r] + shrinkage
-        if problem.model == PER_COLUMN:
-            weight[r], term = _noise_term(misfit[r] + shrinkage, problem.size, problem.floor)
-            cost += term
-    if problem.model != PER_COLUMN:
-        shared, term = _noise_term(pooled, problem.size * problem.snapshots, problem.floor)
-        cost += term
-        for r in range(columns):
-            weight[r] = shared
+        unexplained += misfit[r] + shrinkage
 
-    sources.cost, sources.noise, sources.crowding = cost, 1 / weight[0], math.sqrt(crowding)
+    samples = problem.size * problem.snapshots
+    noise = sources.noise = max(unexplained / samples, problem.floor)
+    sources.cost, sources.crowding = cost + samples * math.log(noise) + unexplained / noise, math.sqrt(crowding)
+    for r in range(columns):
+        weight[r] = 1 / noise
     for i in range(count):
         total = 0.0
         for r in range(columns):
@@ -132,10 +165,3 @@ def unshrink(problem: Problem, fit: Fit, sources: Sources) -> None:
             subtract(residual[r], dot(atoms[k, 0], residual[r]) / norm, atoms[k, 0])
     for r in range(problem.columns):
         sources.misfit[r] = energy(residual[r])
-
-
-@inlined
-def _noise_term(unexplained: float, samples: float, floor: float) -> tuple[float, float]:
-    """One over the likeliest noise variance above the floor, and its part of the cost."""
-    noise = max(unexplained / samples, floor)
-    return 1 / noise, samples * math.log(noise) + unexplained / noise

@@ -1,4 +1,8 @@
-"""Grows a set of sources: adds what is significant, and drops what is not."""
+"""Grows a set of sources: adds what is significant, and drops what is not.
+
+A larger set is proposed in one of four ways: the best atom of the scan with any peers, a source split in two, several
+atoms ahead, or a swap for the weakest source.
+"""
 
 import math
 
@@ -9,26 +13,21 @@ from arrays.jit.lanes import SINGLES, load, store
 from arrays.jit.structs import Single1, Struct, zeros
 from doa_sbl.solvers.engine.fit import Fit, new_fit
 from doa_sbl.solvers.engine.newton import refine
-from doa_sbl.solvers.engine.problem import (
-    COVARIANCE,
-    POOLED,
-    Plan,
-    Problem,
-    Sources,
-    assign,
-    freedom,
-    new_sources,
-    total_misfit,
-)
-from doa_sbl.solvers.engine.scan import Scan, append, begin, new_scan, rate, split
-from doa_sbl.solvers.engine.significance import fits_covariance, is_noise, log_chance, log_chance_of, margin
+from doa_sbl.solvers.engine.problem import Plan, Problem, Sources, assign, freedom, new_sources, total_misfit
+from doa_sbl.solvers.engine.scan import Scan, append, begin, new_scan, rate, slide, split
+from doa_sbl.solvers.engine.significance import is_explained, log_chance, log_chance_in_view, log_chance_of, margin
 
 TOLERANCE = 0.1  # log evidence; enough to compare sets of sources
 _PROMISING = 0.1  # atoms on the grid that noise would match this rarely are worth refining
-_MAJOR = 0.1  # of the data
+_MAJOR = 0.1  # of the data: an atom that takes this much is no sidelobe of another's misfit
 _PEER = 0.2  # of a source's energy: more than the grid's error leaves of it
-_LOOK_AHEAD = 16
-_LAST_LEAVES = 0.35
+_LOOK_AHEAD = 40  # atoms, from one snapshot; further ones make the first of a crowd significant sooner
+_LOOK_AHEAD_FAINT = 8  # far below the main sources, where a crowd of equals is rare
+_LAST_LEAVES = 0.35  # of the residual: an atom that leaves less has completed a set
+_FEW_LEFT = 2.0  # degrees of freedom, with which a split cannot be judged before it is refined
+_SHIFTS = (0.0, 1.0, -2.0)  # of the halves, one after the other, in their own separation
+_SPARSE = 0.2  # squared coherence below which the other sources cannot make up for one
+_PLAIN = 8.0  # times the strength that is just significant
 
 
 class Search(Struct):
@@ -58,56 +57,41 @@ def new_search(plan: Plan, columns: int) -> Search:
     )
 
 
-@inlined
-def is_explained(problem: Problem, sources: Sources) -> bool:
-    """Whether noise at the known floor accounts for all that is left."""
-    if problem.model == COVARIANCE:
-        return fits_covariance(problem, sources, 2.5)
-    return is_noise(total_misfit(problem, sources) / problem.floor, freedom(problem, sources.count), 0.0)
-
-
 @source_inlined
-def grow(problem: Problem, work: Search, sources: Sources, first: int, told: int) -> None:
+def grow(problem: Problem, work: Search, sources: Sources, first: int, fewest: int) -> None:
     """Add sources while that helps, beginning with the grid's atom `first`, or with the best one if it is -1."""
     trial, is_untested = work.trial, False
     for step in range(2 * problem.most + 4):
         before = sources.count
-        if before >= problem.most or (before >= told and is_explained(problem, sources)):
+        if before >= problem.most or (before >= fewest and is_explained(problem, sources)):
             break
         begin(problem, work.scan, sources)
         index = rate(problem, work.scan)
         if step == 0 and first < 0:
-            for n in range(0, len(work.first_gain), SINGLES):
+            for n in range(0, work.scan.points, SINGLES):
                 store(work.first_gain, n, load(work.scan.gain, n))
-        if not _extend(problem, work, sources, first if step == 0 and first >= 0 else index, told):
+        if not _extend(problem, work, sources, first if step == 0 and first >= 0 else index, fewest):
             break
         # Sources that came as a group may each look insignificant until the rest have been found.
         is_group = trial.count > before + 1
-        if problem.model != COVARIANCE and not is_group:
-            prune(problem, work, trial, before, told, problem.most)
+        if not is_group:
+            prune(problem, work, trial, before, fewest, problem.most)
         if trial.count <= before and not trial.cost < sources.cost - TOLERANCE:
             break
         assign(sources, trial, -1)
         is_untested = is_group
-    if problem.model == COVARIANCE:
-        refine(problem, work.fit, sources, TOLERANCE)
-    if is_untested or 0 <= told < sources.count or problem.model == COVARIANCE:
-        prune(problem, work, sources, -1, told, told if told >= 0 else problem.most)
+    if is_untested:
+        prune(problem, work, sources, -1, fewest, problem.most)
 
 
 @source_inlined
-def _extend(problem: Problem, work: Search, sources: Sources, index: int, told: int) -> bool:
-    """Look for a significantly better, larger set, and leave it in `work.trial`. Short of `told`, take the best."""
+def _extend(problem: Problem, work: Search, sources: Sources, index: int, fewest: int) -> bool:
+    """Look for a significantly better, larger set, and leave it in `work.trial`. Short of `fewest`, take the best."""
     scan, path, trial, halved = work.scan, work.path, work.trial, work.pruned
     assign(path, sources, -1)
     append(problem, scan, path, index)
-    if problem.model == COVARIANCE:  # a crowd shows only once most of it is in place, so go on until the model fits
-        assign(trial, path, -1)
-        refine(problem, work.fit, trial, max(TOLERANCE, 0.02 * (sources.cost - problem.least_cost)))
-        return not math.isnan(trial.cost)
-
-    promising = max(math.log(_PROMISING), math.log(2 * problem.false_alarm))
-    trial.cost, is_due = math.inf, sources.count < told
+    promising = math.log(max(_PROMISING, 2 * problem.false_alarm))
+    trial.cost, is_due = math.inf, sources.count < fewest
     is_hopeful = is_due or log_chance_of(problem, sources, path) < promising
     removed = total_misfit(problem, sources) - total_misfit(problem, path)
     # A weak atom may be a sidelobe of what an unresolved pair leaves behind, so it has to beat a split first.
@@ -116,24 +100,44 @@ def _extend(problem: Problem, work: Search, sources: Sources, index: int, told: 
         share = split(problem, scan, sources, halved)
     is_first = removed > share * total_misfit(problem, sources)
     if is_hopeful and is_first:
-        _run_on(problem, scan, path, removed)
+        _add_peers(problem, scan, path, removed)
         if _try(problem, work, sources, path):
             return True
     if sources.count:
         share = split(problem, scan, sources, halved) if share < 0 else share
-        a, b = 2 * problem.snapshots, max(freedom(problem, sources.count + 2), 0.5)
-        is_promising = log_chance(a, b, share, 1, 0.0, 0.0) + math.log(sources.count) < promising - 1
-        if (is_promising or told == sources.count + 1) and _try(problem, work, sources, halved):
+        is_worth_it = _is_split_promising(problem, sources, share, promising) or fewest == sources.count + 1
+        if is_worth_it and _try_split(problem, work, sources):
             return True
     if is_hopeful and not is_first and _try(problem, work, sources, path):
         return True
     if is_due:
         return trial.cost < math.inf
-    if _look_ahead(problem, work, sources, promising):
-        return True
+    return _look_ahead(problem, work, sources, promising) or _swap(problem, work, sources)
 
-    # A proposal that fell short may still beat an earlier choice, such as a sidelobe.
-    if trial.cost < sources.cost and trial.count == sources.count + 1 and _weakest(trial) < sources.count:
+
+@inlined
+def _is_split_promising(problem: Problem, sources: Sources, share: float, promising: float) -> bool:
+    """`split` judges by two fixed atoms for each source, and so tends to promise more than a refinement gives."""
+    a, b = 2 * problem.snapshots, freedom(problem, sources.count + 2)
+    return b < _FEW_LEFT or log_chance(a, b, share, 1, 0.0, 0.0) + math.log(sources.count) < promising - 1
+
+
+@source_inlined
+def _try_split(problem: Problem, work: Search, sources: Sources) -> bool:
+    """One atom fits a pair in opposite phase from outside it, so on a small array try either side as well."""
+    halved, shifts = work.pruned, _SHIFTS
+    for n in range(len(shifts) if freedom(problem, sources.count + 2) < _FEW_LEFT else 1):
+        slide(problem, work.scan, halved, shifts[n])
+        if _try(problem, work, sources, halved):
+            return True
+    return False
+
+
+@source_inlined
+def _swap(problem: Problem, work: Search, sources: Sources) -> bool:
+    """A proposal that fell short may still beat an earlier choice, such as a sidelobe."""
+    trial = work.trial
+    if trial.cost < sources.cost and trial.count == sources.count + 1 and weakest(trial) < sources.count:
         prune(problem, work, trial, -1, sources.count, sources.count)
         return True
     return False
@@ -143,18 +147,14 @@ def _extend(problem: Problem, work: Search, sources: Sources, index: int, told: 
 def _look_ahead(problem: Problem, work: Search, sources: Sources, promising: float) -> bool:
     """Among many equal sources the first alone is not significant, so extend `work.path` by several."""
     path, before = work.path, total_misfit(problem, sources)
-    depth = max(min(problem.size // 2 - sources.count, int(_LOOK_AHEAD / math.sqrt(problem.snapshots))), 2)
-    if problem.model == POOLED and 1 < problem.snapshots < problem.size:  # too few for eigenvalues to show the count
-        depth = max(min(2 * problem.size // 3 + 1 - sources.count, _LOOK_AHEAD), 2)
-    if before < _MAJOR * total_misfit(problem, work.start):  # a crowd of equals is rarer far below the main sources
-        depth = max(min(depth // 2, problem.size // 3 - sources.count), 2)
+    depth = _depth(problem, sources.count, before < _MAJOR * total_misfit(problem, work.start))
     while path.count < min(sources.count + depth, problem.most):
         left = total_misfit(problem, path)
         append(problem, work.scan, path, rate(problem, work.scan))
         chance = log_chance_of(problem, sources, path)
         # The grid's error hides a large set's significance, but its last member still takes most of what was left.
         if chance < promising or total_misfit(problem, path) < _LAST_LEAVES * left:
-            _run_on(problem, work.scan, path, left - total_misfit(problem, path))
+            _add_peers(problem, work.scan, path, left - total_misfit(problem, path))
             if _try(problem, work, sources, path):
                 return True
             promising = min(chance, promising)
@@ -163,17 +163,25 @@ def _look_ahead(problem: Problem, work: Search, sources: Sources, promising: flo
     return False
 
 
+@inlined
+def _depth(problem: Problem, count: int, is_faint: bool) -> int:
+    """How many atoms to look ahead. One snapshot can show half as many sources as elements, and a few show more."""
+    depth = min(problem.size // 2 - count, int(_LOOK_AHEAD / problem.snapshots))
+    if 1 < problem.snapshots < problem.size:  # too few for eigenvalues to show the count
+        depth = min(2 * problem.size // 3 + 1 - count, _LOOK_AHEAD)
+    return max(min(depth // 2, problem.size // 3 - count, _LOOK_AHEAD_FAINT) if is_faint else depth, 2)
+
+
 @routine
-def _run_on(problem: Problem, scan: Scan, path: Sources, removed: float) -> None:
+def _add_peers(problem: Problem, scan: Scan, path: Sources, removed: float) -> None:
     """Add atoms about as strong as the last, which `removed` that much, so that one refinement serves them all."""
-    plan = problem.plan
-    while problem.model == POOLED and path.count < min(problem.size // 4, problem.most):
+    while path.count < min(problem.size // 4, problem.most):
         index = rate(problem, scan)
-        gain = scan.gain[index] / scan.scale[0] ** 2
+        gain = scan.gain[index] / scan.scale**2
         if gain < _PEER * removed:
             return
-        a, b = problem.snapshots, freedom(problem, path.count + 1)
-        if log_chance(a, b, gain / total_misfit(problem, path), 1, plan.length, plan.area) > math.log(_PROMISING):
+        share, left = gain / total_misfit(problem, path), freedom(problem, path.count + 1)
+        if log_chance_in_view(problem, problem.snapshots, left, share, 1) > math.log(_PROMISING):
             return
         append(problem, scan, path, index)
 
@@ -198,12 +206,10 @@ def prune(problem: Problem, work: Search, sources: Sources, tested: int, fewest:
     """
     pruned = work.pruned
     while sources.count > max(fewest, 0):
-        weakest = _weakest(sources)
-        if weakest == tested == sources.count - 1 and sources.count <= most:
+        k = weakest(sources)
+        if sources.count <= most and (k == tested == sources.count - 1 or _is_plain(problem, sources, k)):
             return
-        if sources.count <= most and _is_plain(problem, sources, weakest):
-            return
-        assign(pruned, sources, weakest)
+        assign(pruned, sources, k)
         refine(problem, work.fit, pruned, TOLERANCE)
         if sources.count <= most and margin(problem, pruned, sources) > 0:
             return
@@ -214,14 +220,14 @@ def prune(problem: Problem, work: Search, sources: Sources, tested: int, fewest:
 @inlined
 def _is_plain(problem: Problem, sources: Sources, k: int) -> bool:
     """Whether a source is so strong, and all so far apart, that no move of the others could make up for it."""
-    is_sparse = problem.model != COVARIANCE and sources.crowding < 0.2 and 4 * sources.count <= problem.size
-    return is_sparse and sources.strength[k] > 8 * (problem.snapshots + 8 - math.log(problem.false_alarm))
+    is_sparse = sources.crowding < _SPARSE and 4 * sources.count <= problem.size
+    return is_sparse and sources.strength[k] > _PLAIN * (problem.snapshots + 8 - math.log(problem.false_alarm))
 
 
 @inlined
-def _weakest(sources: Sources) -> int:
-    weakest = 0
+def weakest(sources: Sources) -> int:
+    index = 0
     for k in range(sources.count):
-        if sources.strength[k] < sources.strength[weakest]:
-            weakest = k
-    return weakest
+        if sources.strength[k] < sources.strength[index]:
+            index = k
+    return index

@@ -6,11 +6,12 @@ from arrays.jit.compiled import inlined, routine
 from arrays.jit.structs import Real2
 from doa_sbl.solvers.algebra import dot, invert
 from doa_sbl.solvers.engine.fit import Fit, evaluate, unshrink
-from doa_sbl.solvers.engine.problem import BROADSIDE, COVARIANCE, HIGH, LOW, WRAPS, Problem, Sources
+from doa_sbl.solvers.engine.problem import BROADSIDE, HIGH, LOW, WRAPS, Problem, Sources, is_free
 
 _MAX_STEPS = 40
 _DAMPING = 0.3  # a prior that a source stays within its beam; it matters only where the data say little
 _LONGEST_STEP = 0.9  # rms radians of phase, half a beamwidth
+_FAINT, _FAINTEST = 0.6, 0.2  # of an amplitude that shrinkage keeps; EM crawls for less, so its step is lengthened
 _EDGE = 1e-6  # radians kept from the end of a span, where the response may have no slope to follow back
 
 
@@ -28,8 +29,9 @@ def refine(problem: Problem, fit: Fit, sources: Sources, tolerance: float) -> No
             break
         if sources.cost <= best + 0.1 * tolerance:
             best = sources.cost
-            expected, scale = _plan_step(problem, fit, sources)
-            change = 0.0 if problem.model == COVARIANCE else _adapt_ridges(problem, fit, sources)
+            differentiate(problem, fit, sources)
+            expected, scale = plan_step(problem, fit, sources)
+            change = 0.0 if sources.is_crowd else _adapt_ridges(problem, fit, sources)
             if not expected + abs(change) > tolerance:
                 sources.converged = True
                 break
@@ -40,8 +42,8 @@ def refine(problem: Problem, fit: Fit, sources: Sources, tolerance: float) -> No
             scale *= 0.3
         else:  # no step along this line helps, so go back to its start
             scale, is_last, sources.converged = 0.0, True, True
-        _move(problem, fit, sources, scale)
-    if problem.model != COVARIANCE:
+        move(problem, fit, sources, scale)
+    if not sources.is_crowd:
         unshrink(problem, fit, sources)
 
 
@@ -61,26 +63,25 @@ def _adapt_ridges(problem: Problem, fit: Fit, sources: Sources) -> float:
             closeness = 1.0 if i == k else coherence[i, k] ** 2 / (coherence[i, i] * coherence[k, k])
             shared += closeness * moments[k]
             total += closeness
-        new = total / shared
+        new, fitted = total / shared, 1 - ridge[i] * inverse[i, i].real
+        if fitted < _FAINT:
+            new = ridge[i] * (new / ridge[i]) ** (1 / max(fitted, _FAINTEST))
         rise += (new - ridge[i]) * moments[i] - math.log(new / ridge[i])
         ridge[i] = new
     return problem.snapshots * rise
 
 
 @routine
-def _plan_step(problem: Problem, fit: Fit, sources: Sources) -> tuple[float, float]:
-    """Fill `fit.step` and `fit.covariance`. Returns the gain that the step promises, and the part of it to trust."""
-    posterior, atoms, residual, spans = fit.posterior, fit.atoms, fit.residual, problem.plan.spans
-    inverse, mean, weight = posterior.inverse, posterior.mean, posterior.weight
-    owner, kind, overlap, leak = fit.owner, fit.kind, fit.overlap, fit.leak
-    gradient, curvature, step, origin = fit.gradient, fit.covariance, fit.step, fit.origin
-    count, snapshots, joint = sources.count, problem.snapshots, problem.model == COVARIANCE
+def differentiate(problem: Problem, fit: Fit, sources: Sources) -> None:
+    """List the parameters in `fit`, with the slope of the evidence's cost in each."""
+    posterior, atoms, residual = fit.posterior, fit.atoms, fit.residual
+    inverse, mean, overlap, leak, count = posterior.inverse, posterior.mean, fit.overlap, fit.leak, sources.count
 
     # With d the derivative of an atom by one parameter, the cost's slope is 2 Re(L leak_i - d^H residual x_i^H / v).
     n = 0
     for i in range(count):
-        for which in range(3):
-            if (which == 0 and not joint) or (which > 0 and spans[which - 1, LOW] == spans[which - 1, HIGH]):
+        for which in range(4):
+            if not (is_free(problem.plan, sources, i, which - 1) if which else sources.is_crowd != 0):
                 continue
             for k in range(count):
                 overlap[n, k] = dot(atoms[k, 0], atoms[i, which])
@@ -89,16 +90,32 @@ def _plan_step(problem: Problem, fit: Fit, sources: Sources) -> tuple[float, flo
                 for j in range(count):
                     total += inverse[k, j] * overlap[n, j]
                 leak[n, k] = total
-            slope = snapshots * leak[n, i].real
+            slope = problem.snapshots * leak[n, i].real
             for r in range(problem.columns):
-                slope -= weight[r] * (dot(atoms[i, which], residual[r]) * mean[i, r].conjugate()).real
-            owner[n], kind[n], gradient[n] = i, which, 2 * slope
-            origin[n] = sources.directions[i, which - 1] if which else sources.ridge[i]
-            if which and _is_blocked(spans, which - 1, origin[n], slope):
-                gradient[n] = math.nan
+                slope -= posterior.weight[r] * (dot(atoms[i, which], residual[r]) * mean[i, r].conjugate()).real
+            fit.owner[n], fit.kind[n], fit.gradient[n] = i, which, 2 * slope
+            fit.origin[n] = sources.places[i, which - 1] if which else sources.ridge[i]
             n += 1
     fit.parameters = n
 
+
+@routine
+def plan_step(problem: Problem, fit: Fit, sources: Sources) -> tuple[float, float]:
+    """Fill `fit.step` and `fit.covariance`. Returns the gain that the step promises, and the part of it to trust."""
+    posterior, atoms, n = fit.posterior, fit.atoms, fit.parameters
+    inverse, mean, weight = posterior.inverse, posterior.mean, posterior.weight
+    owner, kind, overlap, leak = fit.owner, fit.kind, fit.overlap, fit.leak
+    gradient, curvature, step, count, snapshots = (
+        fit.gradient,
+        fit.covariance,
+        fit.step,
+        sources.count,
+        problem.snapshots,
+    )
+
+    for a in range(n):
+        if kind[a] and _is_blocked(problem.plan.spans, kind[a] - 1, fit.origin[a], gradient[a]):
+            gradient[a] = math.nan
     for a in range(n):
         for b in range(a + 1):
             i, j = owner[a], owner[b]
@@ -107,7 +124,7 @@ def _plan_step(problem: Problem, fit: Fit, sources: Sources) -> tuple[float, flo
                 step[a] = unexplained.real / problem.size  # squared phase per squared radian, kept for later
             for k in range(count):
                 unexplained -= overlap[a, k].conjugate() * leak[b, k]
-            if joint:  # Fisher's information, less what the noise level can absorb
+            if sources.is_crowd:  # Fisher's information, less what the noise level can absorb
                 explained = (1 / sources.ridge[i] if i == j else 0.0) - inverse[j, i]
                 crossed = leak[a, j] * leak[b, i] - 2 * leak[a, i].real * leak[b, j].real / problem.size
                 value = snapshots * (unexplained * explained + crossed).real
@@ -128,12 +145,12 @@ def _plan_step(problem: Problem, fit: Fit, sources: Sources) -> tuple[float, flo
         if math.isnan(gradient[a]):
             gradient[a] = 0.0
     for a in range(n):
-        move = 0.0
+        stride = 0.0
         for b in range(n):
-            move -= curvature[a, b] * gradient[b]
-        longest = max(longest, abs(move) * math.sqrt(step[a]))
-        expected -= move * gradient[a] / 2
-        step[a] = move
+            stride -= curvature[a, b] * gradient[b]
+        longest = max(longest, abs(stride) * math.sqrt(step[a]))
+        expected -= stride * gradient[a] / 2
+        step[a] = stride
         if kind[a] == 0:  # in a crowd the others can make up for a source, and only its standard error shows that
             sources.strength[owner[a]] = 1 / (8 * curvature[a, a])
     return expected, _LONGEST_STEP / longest
@@ -148,13 +165,13 @@ def _is_blocked(spans: Real2, axis: int, angle: float, slope: float) -> bool:
 
 
 @routine
-def _move(problem: Problem, fit: Fit, sources: Sources, scale: float) -> None:
+def move(problem: Problem, fit: Fit, sources: Sources, scale: float) -> None:
     for a in range(fit.parameters):
         i, axis, step = fit.owner[a], fit.kind[a] - 1, scale * fit.step[a]
         if axis < 0:
             sources.ridge[i] = min(max(fit.origin[a] * math.exp(-2 * step), 1e-6), 1e6)
         else:
-            sources.directions[i, axis] = advance(problem.plan.spans, axis, fit.origin[a], step)
+            sources.places[i, axis] = advance(problem.plan.spans, axis, fit.origin[a], step)
 
 
 @inlined

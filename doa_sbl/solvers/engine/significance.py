@@ -3,10 +3,24 @@
 import math
 
 from arrays.jit.compiled import inlined, routine
-from doa_sbl.solvers.engine.problem import COVARIANCE, PER_COLUMN, Problem, Sources, freedom, total_misfit
+from doa_sbl.solvers.engine.problem import (
+    AREA,
+    LENGTH,
+    SHARE,
+    Problem,
+    Sources,
+    angles,
+    freedom,
+    is_free,
+    is_optional,
+    total_misfit,
+)
 
 KNOWN = 1e7  # degrees of freedom that stand for a noise level known exactly
 _SINGLE_SHARE = 0.8  # of the false-alarm rate goes to one more source, and the rest to several at once
+_BORNE_OUT = 2.5  # standard deviations within which a misfit confirms the known noise floor
+_PUZZLING = 4.0  # and beyond which it refutes it
+_EXTRA_TOLL = 2.5  # log evidence for a distance or a level array's elevation: chance pays it in under 1% of frames
 
 
 @routine
@@ -20,11 +34,14 @@ def log_chance(a: float, b: float, share: float, added: int, length: float, area
     slope = b * share - (a - 1) * (1 - share)
     if not (share * (a + b) > a and slope > 0):
         return 0.0
-    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
-    tail = a * math.log(share) + b * math.log1p(-share) - log_beta - math.log(slope)
+    if a == 1:
+        tail = b * math.log1p(-share)
+    else:
+        log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+        tail = a * math.log(share) + b * math.log1p(-share) - log_beta - math.log(slope)
     height = max(slope**2 / ((a + b) * share * (1 - share) * added), 1.0) / math.pi
     looks = 1 + length * math.sqrt(height) + area * height
-    return tail + max(added * math.log(looks) - math.lgamma(added + 1), 0.0)
+    return tail + max(added * math.log(looks) - (math.lgamma(added + 1) if added > 1 else 0.0), 0.0)
 
 
 @inlined
@@ -40,46 +57,59 @@ def is_noise(misfit: float, dof: float, deviations: float) -> bool:
 
 
 @inlined
-def fits_covariance(problem: Problem, sources: Sources, deviations: float) -> bool:
-    """The likelihood-ratio test of these uncorrelated sources against any covariance at all."""
-    dof = (problem.size**2 - 1 - sources.count * (1 + problem.plan.angles)) / 2
-    return is_noise(sources.cost - problem.least_cost, dof, deviations)
+def is_explained(problem: Problem, sources: Sources) -> bool:
+    """Whether noise at the known floor accounts for all that is left."""
+    return is_noise(total_misfit(problem, sources) / problem.floor, freedom(problem, sources.count), 0.0)
+
+
+@inlined
+def is_puzzling(problem: Problem, sources: Sources) -> bool:
+    """Whether `sources` leave clearly more than noise at the known floor would."""
+    return not is_noise(total_misfit(problem, sources) / problem.floor, freedom(problem, sources.count), _PUZZLING)
+
+
+@inlined
+def false_alarm(problem: Problem) -> float:
+    """The rate that the search of the view in hand may spend."""
+    return problem.false_alarm * problem.plan.views[problem.in_view, SHARE]
+
+
+@inlined
+def log_chance_in_view(problem: Problem, a: float, b: float, share: float, added: int) -> float:
+    view = problem.plan.views[problem.in_view]
+    return log_chance(a, b, share, added, view[LENGTH], view[AREA])
 
 
 @inlined
 def margin(problem: Problem, fewer: Sources, more: Sources) -> float:
     """By how much, in log chance, `more` beats `fewer` beyond what the false-alarm rate asks. Positive accepts it."""
-    return log_allowance(problem.false_alarm, more.count - fewer.count) - log_chance_of(problem, fewer, more)
+    return log_allowance(false_alarm(problem), more.count - fewer.count) - log_chance_of(problem, fewer, more)
 
 
 @routine
 def log_chance_of(problem: Problem, fewer: Sources, more: Sources) -> float:
     """Log of the chance that noise alone lets the added sources improve the fit this much."""
-    added = more.count - fewer.count
-    a = added * problem.snapshots
-    left = freedom(problem, more.count)
-    b = left + added * problem.plan.angles / 2  # Rice's formula itself allows for the new angles
-    before, after = total_misfit(problem, fewer), total_misfit(problem, more)
-
-    if problem.model != COVARIANCE and left <= 0:
+    added, left = more.count - fewer.count, freedom(problem, more.count)
+    if left <= 0:
         return 0.0
-    if problem.model == COVARIANCE:
-        a, b = added / 2, KNOWN
-        gain = (fewer.cost - more.cost) / b
-    elif is_noise(after / problem.floor, left, 2.5):  # the floor is borne out, and brings its degrees of freedom
+    b = left + added * angles(problem) / 2  # Rice's formula itself allows for the new angles
+    before, after = total_misfit(problem, fewer), total_misfit(problem, more)
+    if is_noise(after / problem.floor, left, _BORNE_OUT):  # the floor then brings its degrees of freedom
         b += problem.floor_dof
         gain = math.log1p(max(before - after, 0.0) / (b * max(problem.floor, after / max(left, 1.0))))
-    elif problem.model == PER_COLUMN:  # each column's own log ratio is exponential, so their sum is Gamma
-        b, each, gain = KNOWN, left / problem.columns, 0.0
-        for r in range(problem.columns):
-            gain += _floored_log(fewer.misfit[r], each * problem.floor) * each / b
-            gain -= _floored_log(more.misfit[r], each * problem.floor) * each / b
     else:
         gain = math.log(before / after)
-    return log_chance(a, b, -math.expm1(-gain), added, problem.plan.length, problem.plan.area)
+    return log_chance_in_view(problem, added * problem.snapshots, b, -math.expm1(-gain), added)
 
 
-@inlined
-def _floored_log(misfit: float, floor: float) -> float:
-    """The log of a misfit, which turns linear where noise at the floor explains it."""
-    return 1 + math.log(misfit / floor) if misfit > floor else misfit / floor
+@routine
+def score(problem: Problem, sources: Sources) -> float:
+    """The negative log evidence with the sources' places integrated out, by which unlike explanations are compared."""
+    plan, total = problem.plan, sources.cost
+    toll = math.log1p(plan.views[0, LENGTH] + plan.views[0, AREA]) - math.log(plan.false_alarm)
+    for k in range(sources.count):
+        total += toll
+        for axis in range(3):
+            if is_free(plan, sources, k, axis):
+                total += math.log1p(sources.strength[k] / math.pi) / 2 + _EXTRA_TOLL * is_optional(plan, axis)
+    return total if math.isfinite(total) else math.inf

@@ -1,0 +1,133 @@
+"""Atoms that share a beam, and those among them that are one spread source."""
+
+import math
+
+import numpy as np
+
+from arrays.jit.compiled import allocating, inlined, routine
+from arrays.jit.structs import Indices, Real1
+from doa_sbl.solvers.algebra import dot, power, subtract
+from doa_sbl.solvers.engine.fit import Fit
+from doa_sbl.solvers.engine.problem import AZIMUTH, ELEVATION, Plan, Problem, Sources
+from doa_sbl.solvers.engine.subspace import Subspace
+
+_BEAM = 2.26  # rms radians of phase within which atoms are neighbours: a beamwidth and a quarter
+_LEVEL = 0.4  # of a neighbour's power: no valley, only a ripple
+_FEWEST_NODES = 3  # two atoms fit a spread source no better than a pair of points does
+_STEADY = 0.3  # the second fall of its eigenvalues over the first; what leaks into a single signal falls much less
+_TAPERED = 0.15  # of a cloud's first eigenvalue: its last is weaker, unlike that of points which the array resolves
+
+
+@inlined
+def toward(place: Real1) -> tuple[float, float, float]:
+    """The unit vector to a place."""
+    level, up = (math.cos(place[ELEVATION]), math.sin(place[ELEVATION])) if place[ELEVATION] else (1.0, 0.0)
+    return level * math.cos(place[AZIMUTH]), level * math.sin(place[AZIMUTH]), up
+
+
+@inlined
+def phase_variance(plan: Plan, vector: tuple[float, float, float]) -> float:
+    """The variance, over the elements, of the phase that a difference of unit vectors gives."""
+    total = 0.0
+    for i in range(3):
+        for j in range(3):
+            total += vector[i] * plan.moments[i, j] * vector[j]
+    return total
+
+
+@routine
+def separation(plan: Plan, first: Real1, second: Real1) -> float:
+    """Of two places, in squared rms radians of phase."""
+    a, b = toward(first), toward(second)
+    return phase_variance(plan, (a[0] - b[0], a[1] - b[1], a[2] - b[2]))
+
+
+@routine
+def label_clusters(plan: Plan, sources: Sources, powers: Real1, labels: Indices) -> int:
+    """Give each atom the index of the first in its cluster. Returns the number of clusters.
+
+    An atom joins its strongest neighbour and any of about its own power, so clusters part at the valleys.
+    """
+    clusters = sources.count
+    for k in range(sources.count):
+        labels[k] = k
+    for k in range(sources.count):
+        strongest = k
+        for i in range(sources.count):
+            if i != k and powers[i] >= powers[k] and separation(plan, sources.places[i], sources.places[k]) < _BEAM**2:
+                strongest = i if powers[i] > powers[strongest] else strongest
+                if powers[k] > _LEVEL * powers[i]:
+                    clusters -= _join(labels[: sources.count], labels[i], labels[k])
+        clusters -= _join(labels[: sources.count], labels[strongest], labels[k])
+    return clusters
+
+
+@inlined
+def _join(labels: Indices, first: int, second: int) -> bool:
+    for k in range(len(labels) if first != second else 0):
+        labels[k] = min(first, second) if labels[k] == max(first, second) else labels[k]
+    return first != second
+
+
+@routine
+def find_centre(sources: Sources, weights: Real1, out: Real1) -> float:
+    """Fill the angles of `out` with the atoms' mean direction under `weights`. Returns the weights' sum."""
+    x = y = z = total = 0.0
+    for k in range(sources.count):
+        if weights[k]:
+            u = toward(sources.places[k])
+            x, y, z, total = x + weights[k] * u[0], y + weights[k] * u[1], z + weights[k] * u[2], total + weights[k]
+    out[AZIMUTH], out[ELEVATION] = math.atan2(y, x), math.atan2(z, math.hypot(x, y))
+    return total
+
+
+@routine
+def find_powers(problem: Problem, fit: Fit, sources: Sources, powers: Real1) -> None:
+    """Each evaluated source's energy per element, in the units of the subspace."""
+    for k in range(sources.count):
+        powers[k] = 1e-300
+        for r in range(problem.columns):
+            powers[k] += power(fit.posterior.mean[k, r]) / problem.scales[r] ** 2
+
+
+@allocating
+def mark_clouds(
+    problem: Problem, subspace: Subspace, fit: Fit, sources: Sources, powers: Real1, labels: Indices
+) -> bool:
+    """Mark the evaluated atoms that stand for a spread source. True if there are any.
+
+    They fit it as the nodes of a quadrature would. Its eigenvalues fall steadily until the noise hides the next, while
+    those of as many points end abruptly, and echoes or a near source have only one.
+    """
+    if min(subspace.rank, sources.count) < _FEWEST_NODES:
+        return False
+    find_powers(problem, fit, sources, powers)
+    label_clusters(problem.plan, sources, powers, labels)
+    hidden, is_found = subspace.values[subspace.rank], False
+    for r in range(problem.columns):
+        hidden = max(hidden, sources.misfit[r] / problem.scales[r] ** 2)
+    for first in range(sources.count):
+        signal, nodes = np.zeros((problem.columns, len(problem.live)), np.complex128), 0
+        for k in range(sources.count):
+            if labels[k] == first:
+                nodes += 1
+                for r in range(problem.columns):
+                    subtract(signal[r], fit.posterior.mean[k, r] / problem.scales[r], fit.atoms[k, 0])
+        if nodes < _FEWEST_NODES:
+            continue
+        gram = np.empty((problem.columns, problem.columns), np.complex128)
+        for r in range(problem.columns):
+            for other in range(problem.columns):
+                gram[r, other] = dot(signal[r], signal[other])
+        values, seen = np.linalg.eigh(gram)[0][::-1], 0
+        while seen < len(values) and values[seen] > subspace.values[subspace.rank] / 2:
+            seen += 1
+        if seen < _FEWEST_NODES:
+            continue
+        last = values[seen - 1]
+        is_steady = values[1] ** 2 > _STEADY * values[0] * values[2]
+        if is_steady and last < _TAPERED * values[0] and last**2 / values[seen - 2] < 4 * hidden:
+            is_found = True
+            for k in range(sources.count):
+                sources.cloud[k] += (first + 1) * (labels[k] == first)
+    return is_found
