@@ -35,6 +35,7 @@ from .model.settings import Settings as Settings
 from .pipeline.batch import batch as batch
 from .pipeline.capture_rows import CaptureRows as CaptureRows
 from .pipeline.capture_rows import estimate_capture as estimate_capture
+from .pipeline.outputs import open_outputs as open_outputs
 from .pipeline.process import process as process
 from .pipeline.radar import RadarPicture as RadarPicture
 from .pipeline.radar import estimate_radar as estimate_radar

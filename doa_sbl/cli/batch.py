@@ -25,7 +25,14 @@ _LOG_SECONDS = 10.0
 @click.option("--workers", type=click.IntRange(1), metavar="N", help="Threads on this machine. One a core by default.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which must see the same files.")
 @click.option("--spectra", is_flag=True, help="Also keep each frame's spectrum.")
-@with_settings()
+@click.option(
+    "--format",
+    "formats",
+    type=click.Choice(["csv", "jsonl", "parquet", "mat"], case_sensitive=False),
+    multiple=True,
+    help="Also write the rows in this format, beside results.csv.",
+)
+@with_settings(without=("tune", "gain"))
 def command(captures: tuple[str, ...], out: str, settings: Settings, **options: Any) -> None:
     """Process files, folders and patterns into DIR/results.csv. The same command resumes a run that was stopped."""
     from rich import progress

@@ -1,23 +1,23 @@
 """`doa-sbl estimate`."""
 
-import contextlib
 import sys
 
 import click
 
-from doa_sbl.cli.options import with_settings
+from doa_sbl.cli.options import with_destinations, with_settings
 from doa_sbl.cli.paths import check_outputs
+from doa_sbl.model.destinations import Destinations
 from doa_sbl.model.settings import Settings
 
 
 @click.command("estimate")
 @click.argument("captures", nargs=-1, required=True, metavar="CAPTURE...")
 @with_settings()
-@click.option("--out", metavar="FILE.csv", help="Write the rows to this file; those of a stream as they come.")
+@with_destinations
 @click.option("--plot", metavar="FILE.png", help="Save the spectrum of one frame, or the bearings of many.")
 @click.option("--frames", "limit", type=click.IntRange(1), help="Stop after this many frames of each capture.")
 def command(
-    captures: tuple[str, ...], settings: Settings, out: str | None, plot: str | None, limit: int | None
+    captures: tuple[str, ...], settings: Settings, to: Destinations, plot: str | None, limit: int | None
 ) -> None:
     """Find the directions in captures or a live stream: a table on a terminal, and CSV when piped.
 
@@ -26,22 +26,18 @@ def command(
     from doa_sbl.cli.outputs import Output, PipeOutput, PlotOutput, RowsOutput, TableOutput
     from doa_sbl.cli.reading import run_capture
     from doa_sbl.files.provenance import describe_files
-    from doa_sbl.files.result_files import writing_rows
+    from doa_sbl.pipeline.outputs import open_outputs
 
-    check_outputs([*captures, settings.array, settings.radar_config], results=out, plot=plot)
+    check_outputs([*captures, settings.array, settings.radar_config], results=to.out, plot=plot)
     used_files = describe_files(settings)
     if settings.radar_config:
         from doa_sbl.sources.radar import without_later_parts
 
         captures = without_later_parts(captures, settings)
-    with contextlib.ExitStack() as stack:
-        if out:
-            is_live = any("://" in capture for capture in captures)
-            table: Output = RowsOutput(stack.enter_context(writing_rows(out, is_live=is_live)))
-        else:
-            table = TableOutput() if sys.stdout.isatty() else PipeOutput()
+    with open_outputs(is_live=any("://" in capture for capture in captures), **vars(to)) as outputs:
+        table = Output() if to.out else TableOutput() if sys.stdout.isatty() else PipeOutput()
         plots: list[Output] = [PlotOutput(plot)] if plot else []
-        tallies = [run_capture(capture, settings, [table, *plots], limit) for capture in captures]
+        tallies = [run_capture(capture, settings, [RowsOutput(outputs), table, *plots], limit) for capture in captures]
         if not any(tally.frames for tally in tallies):
             if not any(tally.first_failure for tally in tallies):
                 click.echo("Error: No frame came, so nothing was written.", err=True)

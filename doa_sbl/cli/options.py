@@ -10,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from doa_sbl.estimation.methods import FINDERS
+from doa_sbl.model.destinations import Destinations
 from doa_sbl.model.settings import Range, Settings, flag_of
 from doa_sbl.model.typed import from_text, kind_of
 
@@ -66,6 +67,21 @@ def with_settings(*groups: type, without: tuple[str, ...] = ()) -> Callable[[Cal
         return decorated
 
     return decorate
+
+
+def with_destinations(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command the options that say where rows go, and pass them to it as `to`."""
+    fields = dataclasses.fields(Destinations)
+
+    @functools.wraps(command)
+    def run(settings: Settings, **values: Any) -> Any:
+        to = Destinations(**{field.name: values.pop(field.name) for field in fields})
+        to.check_heading(settings.heading)
+        return command(settings=settings, to=to, **values)
+
+    for field in reversed(fields):
+        run = click.option(flag_of(field), metavar=field.metadata["metavar"], help=field.metadata["help"])(run)
+    return run
 
 
 def _load(path: str | None) -> Settings:

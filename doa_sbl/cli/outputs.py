@@ -6,9 +6,9 @@ import time
 import click
 
 from doa_sbl.files import results_csv
-from doa_sbl.files.result_files import RowWriter
 from doa_sbl.model.results import Results
 from doa_sbl.pipeline.bearing_history import BearingHistory, points_of
+from doa_sbl.pipeline.outputs import Outputs
 from doa_sbl.sources.source import Source
 
 _TABLE_ROWS = 200  # of one capture; a terminal cannot show more to any purpose
@@ -27,21 +27,23 @@ class Output:
 
 
 class RowsOutput(Output):
-    def __init__(self, table: RowWriter) -> None:
-        self._table = table
+    """The file and the senders that the options name."""
+
+    def __init__(self, outputs: Outputs) -> None:
+        self._outputs = outputs
 
     def add(self, source: Source, results: Results) -> None:
-        self._table.add(source.name, results.columns)
+        self._outputs.add(source.name, results)
 
 
-class PipeOutput(RowsOutput):
+class PipeOutput(Output):
     """CSV on standard output, each row as it comes."""
 
     def __init__(self) -> None:
-        super().__init__(results_csv.Writer(sys.stdout.buffer))
+        self._table = results_csv.Writer(sys.stdout.buffer)
 
     def add(self, source: Source, results: Results) -> None:
-        super().add(source, results)
+        self._table.add(source.name, results.columns)
         sys.stdout.buffer.flush()
 
     def finish(self) -> None:

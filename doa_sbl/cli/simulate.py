@@ -18,7 +18,7 @@ _MAX_RATE = 1e12
 
 @click.command("simulate")
 @click.argument("out", metavar="FILE_OR_URL")
-@with_settings(ArraySettings, RadarSettings, StreamSettings, without=("distance",))
+@with_settings(ArraySettings, RadarSettings, StreamSettings, without=("distance", "tune", "gain"))
 @click.option("--azimuth", type=Numbers(), default="10,14", show_default=True, help="The sources' azimuths in degrees.")
 @click.option("--elevation", type=Numbers(), default="0", help="Their elevations in degrees: one for all, or one each.")
 @click.option("--range", "ranges", type=Numbers(), help=f"Radar targets' ranges in m; {_RADAR_RANGE:g} by default.")
@@ -106,9 +106,14 @@ def _serve(url: str, settings: Settings, rate: float, frames: int | None, snapsh
     array, snapshots = _array(settings), snapshots or _STREAM_SNAPSHOTS
     simulate(array, **scene)  # refuses a bad scene before anything is served
     given = {name: scene.pop(name) for name in ("azimuth", "elevation", "echoes", "gain_error", "seed")}
-    draw = frame_drawer(array, scene=Scene(snapshots=snapshots, **scene), **given)
+
+    def draw_at(carrier: float | None) -> Any:
+        tuned = array if carrier is None else array.tuned(carrier)
+        draw = frame_drawer(tuned, scene=Scene(snapshots=snapshots, **scene), **given)
+        return lambda: draw(1)[0]
+
     transmission = Transmission(
-        lambda: draw(1)[0], len(array), snapshots, rate, array.carrier, frames, settings.zmq_tags
+        draw_at(None), len(array), snapshots, rate, array.carrier, frames, settings.zmq_tags, draw_at
     )
     with contextlib.suppress(KeyboardInterrupt):
         serve(url, transmission, lambda where: click.echo(f"Serving {where} until Ctrl-C.", err=True))

@@ -11,6 +11,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from doa_sbl.model import utc
+
 Columns = dict[str, NDArray[Any]]
 
 # By the last word of a column's name: its unit, and the decimals to show.
@@ -46,6 +48,8 @@ def print_table(title: str, columns: Columns, names: Sequence[str] | None = None
         unit, digits = _UNITS.get(ending, ("", 0 if columns[name].dtype.kind in "iu" else 2))
         label = f"{stem.replace('_', ' ').replace('snr', 'SNR')}\n({unit})" if unit else name
         texts = ["" if math.isnan(value) else f"{value:z.{digits}f}" for value in columns[name]]
+        if name == "utc_s":
+            label, texts = "UTC", ["" if math.isnan(value) else utc.as_text(value)[11:23] for value in columns[name]]
         errors = columns.get(f"{stem}_std_{ending}")
         if errors is not None:
             texts = [f"{a} ± {b:.2f}" if math.isfinite(b) else a for a, b in zip(texts, errors, strict=True)]

@@ -1,7 +1,7 @@
 """The header of a KrakenSDR (Heimdall DAQ) frame, for recordings and for the live stream."""
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from doa_sbl.model.errors import CaptureError
 
@@ -13,7 +13,7 @@ MAX_PAYLOAD_BYTES = 1 << 29
 _VERSION = 7
 _DECIMATED_IQ, _TRACKING = 3, 6
 # Only the fields that are used; the others are skipped, and written as zeros.
-_LAYOUT = struct.Struct("<4sI16s4xI8xQQQI4xQII8xIII128xIIII768xI")
+_LAYOUT = struct.Struct("<4sI16s4xI8xQQQI4xQII8xIII128sIIII768xI")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Header:
     overdrive: int = 0  # bit m is set if channel m clipped
     is_synchronised: bool = True  # in delay, and in gain and phase
     bit_depth: int = 32
+    gains: tuple[int, ...] = field(default=(), compare=False)  # of each channel, in tenths of a dB
 
     @classmethod
     def parse(cls, raw: bytes | bytearray | memoryview) -> "Header":
@@ -37,15 +38,14 @@ class Header:
         if len(raw) != HEADER_BYTES:
             raise CaptureError(f"A Kraken header has {HEADER_BYTES} bytes, but only {len(raw)} came. Record it again.")
         fields = _LAYOUT.unpack(raw)
-        sync, kind, _, channels, carrier, _, rate, samples, time_ms, _, index, _, bits, overdrive, delay, iq = fields[
-            :16
-        ]
+        sync, kind, _, channels, carrier, _, rate, samples, time_ms, _, index, _, bits, overdrive = fields[:14]
+        gains, delay, iq = struct.unpack(f"<{MAX_CHANNELS}I", fields[14])[:channels], *fields[15:17]
         if sync != SYNC:
             raise CaptureError(
                 "A Kraken frame does not begin with its sync word. Use the frames of Heimdall's recorder or data "
                 f"server, with header version {_VERSION}."
             )
-        header = cls(channels, samples, carrier, rate, kind, time_ms, index, overdrive, delay == iq == 1, bits)
+        header = cls(channels, samples, carrier, rate, kind, time_ms, index, overdrive, delay == iq == 1, bits, gains)
         if channels > MAX_CHANNELS or header.payload_bytes > MAX_PAYLOAD_BYTES:
             raise CaptureError(
                 f"A Kraken header claims {channels} channels of {samples} samples, past the limit of {MAX_CHANNELS} "
@@ -64,6 +64,7 @@ class Header:
         return _LAYOUT.pack(
             *(SYNC, self.frame_type, b"doa-sbl", self.channels, self.carrier, self.sample_rate, self.sample_rate),
             *(self.samples, self.time_ms, self.index, self.index, _DECIMATED_IQ, self.bit_depth, self.overdrive),
+            struct.pack(f"<{len(self.gains)}I", *self.gains),
             *(synchronised, synchronised, _TRACKING * synchronised, self.frame_type == CALIBRATION, _VERSION),
         )
 
@@ -71,6 +72,11 @@ class Header:
     def payload_bytes(self) -> int:
         """To be consumed even if the frame is skipped."""
         return self.channels * self.samples * self.bit_depth // 4
+
+    @property
+    def began_s(self) -> float:
+        """The time of a usable frame's first sample, on the receiver's clock."""
+        return self.time_ms / 1000 - self.samples / self.sample_rate
 
     @property
     def is_usable(self) -> bool:

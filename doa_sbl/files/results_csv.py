@@ -2,8 +2,9 @@
 
 import csv
 import io
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,7 +12,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from doa_sbl.model.errors import CaptureError
+from doa_sbl.files.result_columns import check_same, rounded
 from doa_sbl.model.results import COLUMNS
 
 ENDINGS = (".csv", ".txt")
@@ -35,9 +36,8 @@ class Writer:
         if names and not self._names:
             self._names = names
             self._file.write(header(names))
-        if lines and names != self._names:
-            odd = ", ".join(sorted(set(names) ^ set(self._names)))
-            raise CaptureError(f"Its columns differ from those of the captures before it ({odd}). Run it on its own.")
+        if lines:
+            check_same(names, self._names)
         self._file.write(lines)
 
     def finish(self) -> None:
@@ -60,10 +60,10 @@ def holds_results(path: str | Path) -> bool:
 
 
 def rows(capture: str, columns: dict[str, NDArray[Any]]) -> bytes:
-    """One line a source. Times keep nanoseconds and the rest six decimals; an unknown value is an empty cell."""
-    rounded = [np.round(values, 9 if name == "time_s" else 6) for name, values in columns.items()]
-    ends = np.full(len(rounded[0]), np.nan)  # an empty last cell, so that a comma follows every number
-    table = np.stack([*rounded, ends], axis=1, dtype=float) + 0.0  # adding 0 turns -0 into 0
+    """One line a source. An unknown value is an empty cell."""
+    cells = [rounded(name, values) for name, values in columns.items()]
+    ends = np.full(len(cells[0]), np.nan)  # an empty last cell, so that a comma follows every number
+    table = np.stack([*cells, ends], axis=1, dtype=float) + 0.0  # adding 0 turns -0 into 0
     if not len(table):
         return b""
     # orjson prints a matrix many times faster than `csv` can, as [[1.0,null],[2.0,0.5]]: nearly CSV already.
@@ -71,6 +71,23 @@ def rows(capture: str, columns: dict[str, NDArray[Any]]) -> bytes:
     text = text.translate(None, b"[nul").replace(b".0,", b",")
     start = line([path_text(capture)])[:-1] + b","
     return b"".join([start, text[:-3].replace(b",],", b"\n" + start), b"\n"])
+
+
+def read_rows(path: Path, count: int | None = None) -> Iterator[tuple[str, dict[str, NDArray[Any]]]]:
+    """The first `count` rows that `Writer` wrote, in runs of one capture. The first run is empty, for the columns."""
+    import pandas
+
+    with path.open("rb") as file:
+        names = file.readline().decode().strip().split(",")[1:]
+    yield "", dict.fromkeys(names, np.empty(0))
+    options = {"keep_default_na": False, "na_values": [""], "nrows": count}
+    kinds = {"capture": object} | dict.fromkeys(names, float)
+    with pandas.read_csv(path, dtype=kinds, chunksize=1 << 16, encoding_errors="replace", **options) as chunks:
+        for chunk in chunks:
+            captures, numbers = chunk["capture"].to_numpy(), chunk[names].to_numpy().T
+            starts = np.flatnonzero(captures != np.append("", captures)[:-1])
+            for start, stop in itertools.pairwise([*starts, len(chunk)]):
+                yield captures[start], dict(zip(names, numbers[:, start:stop], strict=True))
 
 
 def line(cells: Iterable[object]) -> bytes:

@@ -39,6 +39,7 @@ class Block:
     chirp: Chirp | None = None  # the radar's waveform
     truth: NDArray[np.float64] | None = None  # (F, K, 2) simulated directions, in degrees
     notes: tuple[str, ...] = ()  # what the user should know of these frames
+    epoch_s: float | None = None  # the UTC at which `time_s` is 0, in seconds since 1970
 
     def __len__(self) -> int:
         return len(self.data)

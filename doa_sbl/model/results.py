@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from doa_sbl.model.frames import Block
 from doa_sbl.model.notes import Note, distinct
 from doa_sbl.model.tabular import Tabular
 
@@ -40,6 +41,7 @@ class Results(Tabular):
     failed: dict[int, str] = field(default_factory=dict)  # the cause, by frame number
     notes: tuple[str, ...] = ()
     estimates: Any = None  # `[i]` gives the `Estimate` of the block's frame i; for radar, its range-Doppler picture
+    block: Block | None = field(default=None, repr=False)  # that the rows came from
 
 
 @dataclass

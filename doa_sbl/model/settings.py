@@ -111,6 +111,8 @@ class StreamSettings:
     """Settings of live streams."""
 
     zmq_tags: bool = option(False, "The GNU Radio sink has Pass Tags on.")
+    tune: float | None = option(None, "Tune a KrakenSDR to this frequency, as 433.92M.", metavar="HZ")
+    gain: float | None = option(None, "Set a KrakenSDR's gain to the nearest of its steps, 0 to 49.6.", metavar="DB")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.estimate import plot_rows
+from doa_sbl.files.overwriting import RESULTS, check_output
+from doa_sbl.files.result_files import writing_rows
 from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.notes import distinct
 from doa_sbl.model.results import COLUMNS, Tally
@@ -30,12 +32,14 @@ class CaptureRows(Tabular):
         frames: how many frames were read.
         failed: the cause for each frame that could not be estimated, by its number.
         notes: what was assumed, and what else the user should know.
+        capture: the path or URL as given.
     """
 
     columns: dict[str, NDArray[Any]]
     frames: int
     failed: dict[int, str]
     notes: list[str]
+    capture: str = ""
 
     def __len__(self) -> int:
         return len(self.columns["frame"])
@@ -47,6 +51,12 @@ class CaptureRows(Tabular):
     def plot(self, path: str | Path | None = None) -> "Figure":
         """Draw each source's azimuth over time, and save the figure if `path` is given."""
         return plot_rows(self.columns, path)
+
+    def save(self, path: str | Path) -> None:
+        """Write the rows as the ending says: .csv, .jsonl, .parquet or .mat. Only earlier rows are replaced."""
+        check_output(path, RESULTS)
+        with writing_rows(path) as table:
+            table.add(self.capture, self.columns)
 
     def _footer(self) -> list[str]:
         return [f"{self.frames} frames, {len(self)} sources, {len(self.failed)} frames failed", *self.notes]
@@ -88,4 +98,4 @@ def estimate_capture(
         raise CaptureError(tally.first_failure)
     pieces = pieces or [dict.fromkeys(COLUMNS, np.empty(0))]
     columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
-    return CaptureRows(columns, tally.frames, failed, list(distinct([*source.notes, *tally.notes])))
+    return CaptureRows(columns, tally.frames, failed, list(distinct([*source.notes, *tally.notes])), source.name)

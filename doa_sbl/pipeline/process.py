@@ -25,7 +25,9 @@ def process(block: Block, settings: Settings, workers: int | None = None) -> Res
     """Estimate every frame of `block` on `workers` threads, by default one a core."""
     results = _estimate(block, settings, workers)
     notes = distinct((*block.notes, *_array_notes(block), *results.notes, *_first_twins(block, results, settings)))
-    return replace(results, columns=results.columns | _added_columns(block, results, settings), notes=tuple(notes))
+    columns = results.columns | _added_columns(block, results, settings)
+    columns["utc_s"] = columns.pop("utc_s")  # last, for programs that read the others by their place
+    return replace(results, columns=columns, notes=tuple(notes), block=block)
 
 
 def _estimate(block: Block, settings: Settings, workers: int | None) -> Results:

@@ -43,8 +43,7 @@ def results_of(block: Block, estimates: Estimates) -> Results:
 
 
 def frame_columns(block: Block, frame: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
-    """The first of `COLUMNS`, for sources that lie in these frames of `block`, counted from 0."""
-    return {
-        "frame": block.first + frame,
-        "time_s": np.full(len(frame), np.nan) if block.time_s is None else block.time_s[frame],
-    }
+    """The columns that describe a frame, for sources that lie in these frames of `block`, counted from 0."""
+    time_s = np.full(len(frame), np.nan) if block.time_s is None else block.time_s[frame]
+    epoch_s = np.nan if block.epoch_s is None else block.epoch_s
+    return {"frame": block.first + frame, "time_s": time_s, "utc_s": epoch_s + time_s}

@@ -43,6 +43,7 @@ class Stretch:
     start_s: float
     n_snapshots: int | None  # behind each covariance
     full_scale: float | None
+    epoch_s: float | None
 
 
 class CaptureSource(Source):
@@ -102,7 +103,9 @@ class CaptureSource(Source):
                 notes |= dict.fromkeys(clipping_note(numbers[row]) for row in _clipped(samples, stretch.full_scale))
             blocks = framer.push(samples) + (framer.finish() if stop == stretch.series.count else [])
             for block in blocks:
-                yield replace(block, n_snapshots=stretch.n_snapshots, notes=(*notes, *block.notes))
+                yield replace(
+                    block, n_snapshots=stretch.n_snapshots, notes=(*notes, *block.notes), epoch_s=stretch.epoch_s
+                )
             notes = {} if blocks else notes
 
     def _add(self, segment: Segment, settings: Settings) -> None:
@@ -150,7 +153,9 @@ class CaptureSource(Source):
             framer.frame_seconds = facts.frame_seconds or framer.frame_seconds
         frames, left_out = framer.count(series.count)
         start_s = self._end_s if facts.start_s is None else facts.start_s
-        self.stretches.append(Stretch(series, framer, frames, start_s, n_snapshots, facts.full_scale))
+        before = self.stretches[-1].epoch_s if self.stretches else None
+        epoch_s = before if facts.utc_s is None else facts.utc_s - start_s
+        self.stretches.append(Stretch(series, framer, frames, start_s, n_snapshots, facts.full_scale, epoch_s))
         self._left_out += left_out
         self._end_s = start_s + (series.count / framer.sample_rate if framer.sample_rate else 0)
         self.notes += framer.notes + _remarks(series, framer, length)

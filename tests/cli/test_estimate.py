@@ -13,7 +13,7 @@ from doa_sbl.cli.main import main
 
 HEADER = (
     "capture,frame,time_s,azimuth_deg,elevation_deg,power_db,snr_db,azimuth_std_deg,elevation_std_deg,"
-    "distance_wavelengths,distance_m,spread_deg"
+    "distance_wavelengths,distance_m,spread_deg,utc_s"
 )
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import filelock
 
-from doa_sbl.files.batch.layout import OUTPUTS, RECORD, SETTINGS, has_rows
+from doa_sbl.files.batch.layout import COPIES, OUTPUTS, RECORD, SETTINGS, has_rows
 from doa_sbl.files.batch.parts import PartStore
 from doa_sbl.files.batch.record import differences, load_record, make_record, program, save_record
 from doa_sbl.files.settings_file import save_settings
@@ -65,7 +65,7 @@ def _record(folder: Path, store: PartStore, settings: Settings, spectra: bool) -
                 "Give another folder, or delete this one to start anew."
             )
         store.clear()  # a first try that estimated nothing, as with a forgotten --array, binds nobody
-    for name in OUTPUTS:  # what a killed run was writing
+    for name in OUTPUTS + COPIES:  # what a killed run was writing
         for leftover in [*folder.glob(f".{name}.*.partial"), *folder.glob(f"{name}/.*.partial")]:
             leftover.unlink()
     save_record(record, folder / RECORD)
@@ -82,7 +82,7 @@ def _set_aside(folder: Path, version: str) -> None:
     place = next(one for one in places if not (one / RECORD).exists())
     place.mkdir(exist_ok=True)
     kept_rows = [path.name for path in folder.glob("results.*.csv")]
-    for entry in (*OUTPUTS[:-1], *kept_rows, _PARTS, RECORD):
+    for entry in (*OUTPUTS[:-1], *COPIES, *kept_rows, _PARTS, RECORD):
         if (folder / entry).exists():
             (folder / entry).rename(place / entry)
     logging.getLogger("doa_sbl").warning(

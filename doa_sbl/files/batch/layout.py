@@ -9,12 +9,13 @@ INPUTS = "inputs.csv"
 FAILURES = "failed-frames.csv"
 FIGURE = "bearings.png"
 SPECTRA = "spectra"
+COPIES = ("results.jsonl", "results.parquet", "results.mat")  # made on request
 OUTPUTS = (RESULTS, INPUTS, FAILURES, FIGURE, SPECTRA, SETTINGS, RECORD)
 
 
 def is_output(path: Path) -> bool:
     """Whether a batch run made this file or folder."""
-    return path.name in OUTPUTS and (path.parent / RECORD).is_file()
+    return path.name in OUTPUTS + COPIES and (path.parent / RECORD).is_file()
 
 
 def has_rows(folder: Path) -> bool:

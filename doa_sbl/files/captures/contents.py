@@ -27,6 +27,7 @@ class Facts:
     frame_seconds: float | None = None  # from one such frame to the next
     n_snapshots: int | None = None  # behind each covariance
     start_s: float | None = None  # None: where the segment before it ends
+    utc_s: float | None = None  # at `start_s`, in seconds since 1970. None: the clock of the segment before runs on
     is_receiver: bool = False  # a radio's samples as they came, with its DC offset
     full_scale: float | None = None  # of integer samples, once scaled
     is_matlab: bool = False

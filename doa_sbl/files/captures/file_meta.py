@@ -10,6 +10,7 @@ from doa_sbl.files.captures.region import Region, whole_file
 from doa_sbl.files.captures.sample_types import SampleType
 from doa_sbl.files.captures.stored import Joined, Stored, side_by_side
 from doa_sbl.files.pmt import read_dictionary
+from doa_sbl.model import utc
 from doa_sbl.model.errors import CaptureError
 from doa_sbl.model.settings import Settings
 
@@ -95,6 +96,7 @@ def _facts(run: _Run, first: _Run) -> Facts:
         run.rate,
         run.carrier,
         start_s=start_s if start_s > 0 else None,
+        utc_s=utc.from_clock(sum(run.time)),
         is_receiver=True,
         full_scale=run.kind.full_scale,
     )

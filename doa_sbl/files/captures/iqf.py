@@ -10,6 +10,7 @@ from doa_sbl.files.captures.contents import Contents, Facts, Segment, clipping_n
 from doa_sbl.files.captures.region import Region, whole_file
 from doa_sbl.files.captures.stored import Joined, Packed
 from doa_sbl.files.kraken import HEADER_BYTES, MAX_CHANNELS, Header, wiring_notes
+from doa_sbl.model import utc
 from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
@@ -92,6 +93,6 @@ def _segment(run: list[tuple[Header, Region]], zero_ms: int) -> Segment:
     first = run[0][0]
     parts = [Packed(payload, (header.channels, header.samples), np.dtype("<c8")) for header, payload in run]
     start_s = (first.time_ms - zero_ms) / 1000 if first.time_ms > zero_ms else None
-    return Segment(
-        Joined(parts, 1), Facts("ml", first.sample_rate, first.carrier or None, start_s=start_s, is_receiver=True)
-    )
+    utc_s = utc.from_clock(first.began_s)
+    facts = Facts("ml", first.sample_rate, first.carrier or None, start_s=start_s, utc_s=utc_s, is_receiver=True)
+    return Segment(Joined(parts, 1), facts)

@@ -19,6 +19,7 @@ from doa_sbl.files.captures.region import Region
 from doa_sbl.files.captures.sample_types import SampleType
 from doa_sbl.files.captures.sigmf_files import COLLECTION, Recording, files, load
 from doa_sbl.files.captures.stored import Converted, Stored, side_by_side
+from doa_sbl.model import utc
 from doa_sbl.model.errors import CaptureError
 from doa_sbl.model.settings import Settings
 
@@ -47,6 +48,12 @@ class _Track:
 
     def capture_at(self, sample: int) -> dict[str, Any]:
         return self.captures[bisect.bisect_right(self.starts, sample) - 1]
+
+    def utc_at(self, sample: int, rate: float | None) -> float | None:
+        """If the sample's capture gives its own time."""
+        index = bisect.bisect_right(self.starts, sample) - 1
+        began, later = utc.from_text(self.captures[index].get("core:datetime")), sample - self.starts[index]
+        return None if began is None or (later and not rate) else began + later / (rate or 1)
 
     def samples(self, start: int, stop: int) -> Stored:
         """(samples, channels) within one capture, aligned in phase."""
@@ -143,15 +150,16 @@ def _in_stream(captures: list[dict[str, Any]], lengths: list[int], may_restart: 
 def _facts(recordings: list[Recording], captures: list[dict[str, Any]], track: _Track, start: int, first: int) -> Facts:
     rate = _agreed([recording.fields for recording in recordings], "core:sample_rate")
     carrier = _agreed([capture for capture in captures if capture.get("core:frequency") != 0], "core:frequency")
+    utc_s = track.utc_at(start, rate)
     if FRAMES in captures[0]:
         facts = frame_metadata.facts_of(captures[0][FRAMES])
-        return replace(facts, sample_rate=facts.sample_rate or rate, carrier=carrier)
+        return replace(facts, sample_rate=facts.sample_rate or rate, carrier=carrier, utc_s=utc_s)
     start_s = (start - first) / rate if rate else None
     before = track.capture_at(start - 1)
     if rate and start > first and captures[0] is not before and not _is_counted(captures[0], before):
         start_s = _seconds_between(track.captures[0], captures[0]) or start_s
     roll, full_scale = sigmf_spatial.roll_of(captures), track.kind.full_scale
-    return Facts("lm", rate, carrier, roll=roll, start_s=start_s, is_receiver=True, full_scale=full_scale)
+    return Facts("lm", rate, carrier, roll=roll, start_s=start_s, utc_s=utc_s, is_receiver=True, full_scale=full_scale)
 
 
 def _is_counted(capture: dict[str, Any], before: dict[str, Any]) -> bool:

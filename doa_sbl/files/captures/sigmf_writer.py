@@ -17,6 +17,7 @@ from doa_sbl.files.captures.sigmf import FRAMES, MAX_SEGMENTS
 from doa_sbl.files.captures.sigmf_files import DATA, MAX_METADATA_BYTES, META
 from doa_sbl.files.captures.writer import CaptureWriter
 from doa_sbl.files.slot import write_at
+from doa_sbl.model import utc
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 
@@ -89,6 +90,8 @@ class _Writer(CaptureWriter):
             step = float(np.diff(block.time_s).mean()) if len(block) > 1 else 0
             description |= {"start_s": float(block.time_s[0]), "frame_seconds": step if step > 0 else None}
         capture = {"core:sample_start": self._size // (self._channels * self._dtype.itemsize), FRAMES: description}
+        if block.time_s is not None and block.epoch_s is not None:
+            capture["core:datetime"] = utc.as_text(block.epoch_s + block.time_s[0])
         if carrier := description.pop("carrier"):
             capture["core:frequency"] = carrier
         if self.frames and block.array is self._last.array:
@@ -188,4 +191,5 @@ def _text_of(capture: dict[str, Any]) -> bytes:
 
 
 def _form(block: Block) -> tuple[Any, ...]:
-    return block.array, block.kind, block.data.shape[2], block.sample_rate, block.n_snapshots, block.time_s is None
+    clock = block.time_s is None, block.epoch_s
+    return block.array, block.kind, block.data.shape[2], block.sample_rate, block.n_snapshots, clock

@@ -110,6 +110,6 @@ class LiveFeed(Feed):
 def _continues(block: Block, later: Block) -> bool:
     def form(one: Block) -> object:
         truth = None if one.truth is None else one.truth.shape[1:]
-        return one.array, one.data.shape[1:], truth, one.time_s is None, one.sample_rate, one.notes
+        return one.array, one.data.shape[1:], truth, one.time_s is None, one.epoch_s, one.sample_rate, one.notes
 
     return later.first == block.first + len(block) and form(later) == form(block)

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from doa_sbl.files import results_csv
 from doa_sbl.files.batch.layout import RECORD, is_output
 from doa_sbl.files.batch.parts import part_key
 from doa_sbl.files.captures import CAPTURE_SUFFIXES, capture_files
 from doa_sbl.files.provenance import file_state, named_files
+from doa_sbl.files.result_files import FORMATS
 from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.settings import Settings
 
@@ -65,7 +65,10 @@ def _is_text(name: str) -> bool:
 
 def _is_never_capture(name: str, settings: Settings) -> bool:
     """The logs beside a radar's captures, and this program's own rows."""
-    return _is_text(name) and bool(settings.radar_config or (Path(name).is_file() and results_csv.holds_results(name)))
+    if _is_text(name) and settings.radar_config:
+        return True
+    kind = FORMATS.get(Path(name).suffix.lower())
+    return bool(kind and name.lower().endswith(CAPTURE_SUFFIXES) and kind.holds_results(Path(name)))
 
 
 def _expand(name: str, skipped: list[str]) -> Iterator[tuple[str, bool]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from doa_sbl.files.batch.copies import plan_copies, write_copies
 from doa_sbl.files.batch.folder import claim
 from doa_sbl.files.batch.layout import RESULTS, has_rows
 from doa_sbl.files.batch.parts import PartStore
@@ -28,6 +29,7 @@ def batch(
     workers: int | None = None,
     scheduler: str | None = None,
     spectra: bool = False,
+    formats: str | Iterable[str] = (),
     progress: Progress | None = None,
     **overrides: Any,
 ) -> BatchReport:
@@ -40,6 +42,7 @@ def batch(
         workers: threads on this machine, by default one a core.
         scheduler: the address of a Dask scheduler, whose workers see the captures at the same paths.
         spectra: also keep each frame's spectrum.
+        formats: also write the rows beside results.csv as any of "jsonl", "parquet" and "mat".
         progress: is called now and then with the share of the work that is done, from 0 to 1.
 
     A file or frame that fails raises nothing: the report and the folder hold its cause.
@@ -56,6 +59,7 @@ def batch(
     portable, folder = dataclasses.replace(settings, **full_paths), Path(out)
     if not any(capture.exists for capture in inputs) and has_rows(folder):
         raise InputError(f"There is no {inputs[0].name}, nor any other input. {folder} is as it was. Check the names.")
+    copies = plan_copies(folder, [formats] if isinstance(formats, str) else formats)
     with open_workers(workers, scheduler) as pool, claim(folder, settings, spectra) as store:
         try:
             store.drop_outdated([capture.key for capture in inputs if capture.exists])  # a disk may come back
@@ -63,6 +67,7 @@ def batch(
             schedule.run(pool, progress or (lambda _: None))
             _refuse_useless_settings(inputs, store)
             reports, notes = collect(inputs, store, folder)
+            write_copies(folder, copies)
         except OSError as error:
             advice = f"What was finished is kept in {folder}. Put that right, and run the same again to resume."
             raise OSError(*error.args[:-1], f"{error.strerror or error}. {advice}") from error

@@ -56,4 +56,7 @@ class Backlog:
 
 
 def _continues(first: Piece, piece: Piece) -> bool:
-    return piece.missing == 0 and piece[3:] == first[3:] and len(piece.samples) == len(first.samples)
+    def form(one: Piece) -> object:
+        return len(one.samples), one.sample_rate, one.carrier, one.notes, one.utc_s is None
+
+    return piece.missing == 0 and form(piece) == form(first)

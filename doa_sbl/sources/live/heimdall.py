@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 
 from doa_sbl.files import kraken
 from doa_sbl.files.captures.contents import clipping_note
+from doa_sbl.model import utc
 from doa_sbl.model.errors import CaptureError
 from doa_sbl.sources.live.link import CONNECT_SECONDS, POLL_SECONDS, RECEIVING, Link, Piece
+from doa_sbl.sources.live.tuning import Tuning, send_commands
 
 FIRST_REQUEST, NEXT_REQUEST, GOODBYE = b"streaming", b"IQDownload", b"q"
 SILENCE_SECONDS = 20.0  # the server sends empty frames even while it calibrates, so a longer silence is a dead link
 PARTING_SECONDS = 5.0  # the same, once the source is closed; a stock frame takes 0.44 s
 STALE_FRAMES = 2  # lie in the server's buffers from when the last client left
+TUNING_FRAMES = 50  # usable ones in which a command must show
 _QUIET_SECONDS = 0.5  # ends a frame whose length is unknown
 _COUNTER = 1 << 32
 Frame = tuple[kraken.Header, NDArray[np.uint8]]
@@ -30,8 +33,10 @@ class HeimdallLink(Link):
     """
 
     backlog_bytes = 1 << 20
+    jitter_seconds = 0.25  # a computer stamps the frames as they reach it
 
     def prepare(self) -> None:
+        self._tuning = Tuning.of(self.settings)
         self._last_index: int | None = None
         self._is_proven = False  # whether a good header has shown this to be Heimdall
 
@@ -41,11 +46,26 @@ class HeimdallLink(Link):
             try:
                 connection.settimeout(POLL_SECONDS)
                 self.report("Connected.")
-                yield from self._pieces(itertools.islice(self._frames(connection), STALE_FRAMES, None))
+                frames = itertools.islice(self._frames(connection), STALE_FRAMES, None)
+                yield from self._pieces(self._once_tuned(frames) if self._tuning else frames)
             finally:
                 with contextlib.suppress(OSError):
                     connection.sendall(GOODBYE)
                 self.owes_goodbye = False
+
+    def _once_tuned(self, frames: Iterator[Frame]) -> Iterator[Frame]:
+        """The frames from the first that shows the tuning. No request is open while a command is sent."""
+        self.report(f"Tuning to {self._tuning}.")
+        for count, (header, payload) in enumerate(frame for frame in frames if frame[0].is_usable):
+            if not (commands := self._tuning.commands(header)):
+                yield header, payload
+                yield from frames
+                return
+            if count == TUNING_FRAMES:
+                kept = Tuning(header.carrier, header.gains[0])
+                raise CaptureError(f"The receiver was told {self._tuning}, but keeps {kept}. See Heimdall's log.")
+            if not count:
+                send_commands(self.address, commands, self.closed)
 
     def _pieces(self, frames: Iterator[Frame]) -> Iterator[Piece]:
         lost, follows = 0, False
@@ -104,8 +124,8 @@ def _read_until_quiet(connection: socket.socket) -> None:
 def _piece(header: kraken.Header, payload: NDArray[np.uint8], missing: int | None) -> Piece:
     samples = payload.view("<c8").reshape(header.channels, header.samples)
     notes = tuple(map(clipping_note, header.clipped))
-    began = header.time_ms / 1000 - header.samples / header.sample_rate  # the stamp is that of the frame's end
-    return Piece(samples, missing, began, header.sample_rate, header.carrier or None, notes)
+    began = header.began_s
+    return Piece(samples, missing, began, header.sample_rate, header.carrier or None, notes, utc.from_clock(began))
 
 
 def _state(header: kraken.Header) -> str:

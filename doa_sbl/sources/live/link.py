@@ -26,6 +26,7 @@ class Piece(NamedTuple):
     sample_rate: float | None = None  # Hz
     carrier: float | None = None  # Hz
     notes: tuple[str, ...] = ()
+    utc_s: float | None = None  # of the first snapshot, if the sender says
 
 
 class Link(ABC):
@@ -33,6 +34,7 @@ class Link(ABC):
 
     can_hold_sender = True  # if not, what cannot be handled in time is dropped at this end, where it can be counted
     backlog_bytes = 1 << 25  # samples that may wait to be estimated
+    jitter_seconds = 1e-5  # a piece's UTC may be this far from what the count of samples gives, by chance
     owes_goodbye = False  # whether the sender would suffer if the process ended now
     skipped = 0  # messages that were left out on purpose
 

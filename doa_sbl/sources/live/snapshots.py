@@ -59,6 +59,11 @@ class Snapshots:
             samples[: count * self._channels].reshape(count, -1).T, missing, time.monotonic(), notes=self._notes
         )
 
+    def snapshots_after(self, item: int) -> float:
+        """From the stream's item with this index to the end of the last piece."""
+        (first_item, count), size = self._last or (0, 0), self._item or self._channels
+        return ((first_item - item) * size + count - len(self._rest)) / self._channels
+
     def _aligned(self, samples: NDArray[np.complex64], first_item: int) -> NDArray[np.complex64]:
         """The samples that continue the stream. After a gap, those are the ones from the next whole snapshot on."""
         channels, last, self._last = self._channels, self._last, (first_item, len(samples))

@@ -45,6 +45,8 @@ class LiveSource(Source):
         check_framing(settings)
         if settings.radar_config:
             raise InputError("A radar cannot be read live. Record with the DCA1000, and give the file.")
+        if address.scheme != KRAKEN and (settings.tune, settings.gain) != (None, None):
+            raise InputError("Only a KrakenSDR takes --tune and --gain. Set them in the flowgraph, and leave them out.")
         self._settings, self._size = settings, len(resolve_array(settings))
         check_channels(settings, self._size)
         self.state = "Not connected yet."
@@ -60,6 +62,7 @@ class LiveSource(Source):
         self._framer: Framer | None = None
         self._tuning: tuple[float | None, float | None] | None = None
         self._origin, self._now_s, self._unframed = 0.0, 0.0, 0.0
+        self._epoch_s: float | None = None
         if address.scheme != KRAKEN:  # such a stream says nothing of itself, so a missing setting shows at once
             self._tune((None, None))
         else:
@@ -142,6 +145,7 @@ class LiveSource(Source):
             self._now_s = max(self._now_s + (piece.missing or 0) / rate, piece.clock - self._origin)
             self._unframed = 0.0
             framer.restart(self._now_s)
+        self._follow_clock(piece)
         self._now_s += count / rate
         self._unframed += count
         self._note(*piece.notes)
@@ -150,7 +154,13 @@ class LiveSource(Source):
         for first in range(0, count, step):
             for block in framer.push(samples[:, first : first + step]):
                 self._unframed -= per_frame * len(block)
-                yield replace(block, notes=(*piece.notes, *block.notes))
+                yield replace(block, notes=(*piece.notes, *block.notes), epoch_s=self._epoch_s)
+
+    def _follow_clock(self, piece: Piece) -> None:
+        """UTC goes by the count of samples, and is set anew after a gap, or once the sender's clock has left it."""
+        new, old = None if piece.utc_s is None else piece.utc_s - self._now_s, self._epoch_s
+        if new is None or old is None or piece.missing != 0 or abs(new - old) > self._link.jitter_seconds:
+            self._epoch_s = new
 
     def _tune(self, tuning: tuple[float | None, float | None]) -> Framer:
         """Cut frames anew for this sample rate and carrier."""

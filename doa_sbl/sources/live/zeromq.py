@@ -7,7 +7,8 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from doa_sbl.files.captures.contents import bare_channel_count
-from doa_sbl.files.zmq_header import MAGIC, read_header
+from doa_sbl.files.zmq_header import MAGIC, read_header, read_time
+from doa_sbl.model import utc
 from doa_sbl.model.errors import CaptureError, OpenQuestionError
 from doa_sbl.sources.geometry import resolve_array
 from doa_sbl.sources.live.address import PULL
@@ -41,6 +42,7 @@ class ZeroMqLink(Link):
 
     def receive(self) -> Iterator[Piece]:
         self._snapshots.interrupt()
+        stamp = None  # that of another connection may be of another run of the flowgraph
         for message in self._messages():
             try:
                 first_item, start = read_header(message) if self.settings.zmq_tags else (None, 0)
@@ -55,9 +57,17 @@ class ZeroMqLink(Link):
                 self._snapshots.interrupt()
                 continue
             self._is_proven = True
+            stamp = (read_time(message) if start else None) or stamp
             if piece := self._snapshots.take(np.frombuffer(message, "<c8", offset=start), first_item):
                 self.report(RECEIVING)
-                yield piece
+                yield self._stamped(piece, *stamp) if stamp else piece
+
+    def _stamped(self, piece: Piece, item: int, seconds: float) -> Piece:
+        """With its UTC, counted on from the latest rx_time tag."""
+        if not (rate := self.settings.sample_rate):
+            return piece
+        since = self._snapshots.snapshots_after(item) - piece.samples.shape[1]
+        return piece._replace(utc_s=utc.from_clock(seconds + since / rate))
 
     def _refuse_wrong_settings(self, message: memoryview, error: ValueError) -> None:
         has_tags = message[: len(MAGIC)] == MAGIC
