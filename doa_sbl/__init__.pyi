@@ -18,6 +18,7 @@ from .estimation.estimate import Estimates as Estimates
 from .estimation.estimator import Estimator as Estimator
 from .estimation.estimator import estimate as estimate
 from .estimation.methods import METHODS as METHODS
+from .estimation.scan import scan as scan
 from .estimation.solve import solve as solve
 from .estimation.wideband import estimate_wideband as estimate_wideband
 from .estimation.wideband import estimate_wideband_many as estimate_wideband_many

@@ -15,20 +15,27 @@ from doa_sbl.model.settings import Settings
 @with_settings()
 @with_destinations
 @click.option("--plot", metavar="FILE.png", help="Save the spectrum of one frame, or the bearings of many.")
+@click.option("--signals", metavar="FOLDER", help="Save each source's signal there: WAV for sound, SigMF for radio.")
 @click.option("--frames", "limit", type=click.IntRange(1), help="Stop after this many frames of each capture.")
 def command(
-    captures: tuple[str, ...], settings: Settings, to: Destinations, plot: str | None, limit: int | None
+    captures: tuple[str, ...],
+    settings: Settings,
+    to: Destinations,
+    plot: str | None,
+    signals: str | None,
+    limit: int | None,
 ) -> None:
     """Find the directions in captures or a live stream: a table on a terminal, and CSV when piped.
 
     A stream is kraken://HOST:PORT, zmq://HOST:PORT or zmq+pull://HOST:PORT. Ctrl-C ends it, and keeps the outputs.
     """
-    from doa_sbl.cli.outputs import Output, PipeOutput, PlotOutput, RowsOutput, TableOutput
+    from doa_sbl.cli.outputs import Output, PipeOutput, PlotOutput, RowsOutput, SignalsOutput, TableOutput
     from doa_sbl.cli.reading import run_capture
     from doa_sbl.files.provenance import describe_files
     from doa_sbl.pipeline.outputs import open_outputs
 
     check_outputs([*captures, settings.array, settings.radar_config], results=to.out, plot=plot)
+    savers = [SignalsOutput(signals, captures)] if signals else []
     used_files = describe_files(settings)
     if settings.radar_config:
         from doa_sbl.sources.radar import without_later_parts
@@ -37,7 +44,9 @@ def command(
     with open_outputs(is_live=any("://" in capture for capture in captures), **vars(to)) as outputs:
         table = Output() if to.out else TableOutput() if sys.stdout.isatty() else PipeOutput()
         plots: list[Output] = [PlotOutput(plot)] if plot else []
-        tallies = [run_capture(capture, settings, [RowsOutput(outputs), table, *plots], limit) for capture in captures]
+        tallies = [
+            run_capture(capture, settings, [RowsOutput(outputs), table, *plots, *savers], limit) for capture in captures
+        ]
         if not any(tally.frames for tally in tallies):
             if not any(tally.first_failure for tally in tallies):
                 click.echo("Error: No frame came, so nothing was written.", err=True)

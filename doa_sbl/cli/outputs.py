@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Iterable
 
 import click
 
@@ -75,6 +76,21 @@ class TableOutput(Output):
         if self._hidden:
             click.echo(f"... and {self._hidden} more rows. Add --out FILE.csv to keep them all.")
         self._shown, self._hidden, self._names = 0, 0, []
+
+
+class SignalsOutput(Output):
+    """Each source's signal, in a folder."""
+
+    def __init__(self, folder: str, inputs: Iterable[str | None]) -> None:
+        from doa_sbl.pipeline.signals.saver import SignalSaver
+
+        self._saver = SignalSaver(folder, inputs)
+
+    def add(self, source: Source, results: Results) -> None:
+        self._saver.add(source.name, results)
+
+    def end_capture(self, source: Source) -> None:
+        source.notes += self._saver.end_capture()
 
 
 class PlotOutput(Output):

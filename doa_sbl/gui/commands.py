@@ -21,7 +21,7 @@ from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import Settings
 
 # What describes one capture, and would mislead with the next.
-_OF_ONE_CAPTURE = ("variable", "axes", "iq", "channel_offset", "channel_bandwidth")
+_OF_ONE_CAPTURE = ("variable", "axes", "iq", "channel_offset", "channel_bandwidth", "scan_channels")
 _SETTINGS_FILES = "Settings (*.json)"
 
 

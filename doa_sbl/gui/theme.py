@@ -33,6 +33,11 @@ class Theme:
         colours = np.array([np.interp(places, range(len(stops)), part) for part in stops.T], int).T
         return [*(QColor(*colour).rgb() for colour in colours.tolist()), QColor(self.source).rgb()]
 
+    def of_bearing(self, turn: float) -> str:
+        """The colour of a scan's emitter, by its direction as a part of the field of view."""
+        is_dark = QColor(self.plot).lightnessF() < 0.5
+        return QColor.fromHsvF(turn % 1, 0.62 if is_dark else 1, 1 if is_dark else 0.7).name()
+
     def install(self) -> None:
         """Colour all widgets. Qt outlines a check box in a darker `window`, which would not show on a dark one."""
         QApplication.setPalette(palette := self.palette())

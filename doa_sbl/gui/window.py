@@ -174,7 +174,7 @@ class Window(QMainWindow):
             plot.released.connect(scene.release_source)
             plot.added.connect(scene.add)
             plot.removed.connect(scene.remove)
-        self.plots.band.chosen.connect(lambda at, width: self.change(channel_offset=at, channel_bandwidth=width))
+        self.plots.band.chosen.connect(self._choose_channel)
         for radar_plot in (self.plots.range_doppler, self.plots.top):
             radar_plot.picked.connect(lambda cell: self.session.view(cell=cell))
         for channels in (self.readouts.layout, self.readouts.levels):
@@ -201,13 +201,21 @@ class Window(QMainWindow):
         job, settings = self.session.job, self.session.settings
         self.controls.show_settings(settings, self.session.runner.viewing.compare)
         self.controls.scene.steer(getattr(job.feed.source, "stage", None) if job else None)
-        self.plots.band.set_channel(settings.channel_offset, settings.channel_bandwidth)
+        self.plots.band.show_settings(settings)
         title = f"{job.feed.source.name} - doa-sbl" if job else "doa-sbl"
         if title != self.windowTitle():
             self.setWindowTitle(title)
             self._is_frozen = False
             if job and job.capture:
                 self.banner.clear_error()
+
+    def _choose_channel(self, offset: float | None, width: float | None) -> None:
+        """A scan goes on in that channel alone, or in the whole band again."""
+        if self.session.settings.is_scanning:
+            centre = self.plots.band.carrier + (offset or 0)
+            self.change(scan=True, scan_channels=f"{centre:.0f}:{width:.0f}" if width else None)
+        else:
+            self.change(channel_offset=offset, channel_bandwidth=width)
 
     def _toggle_channel(self, channel: int) -> None:
         self.change(leave_out=tuple(sorted({*self.session.settings.leave_out} ^ {channel})))

@@ -47,6 +47,14 @@ class EstimationSettings(EstimatorOptions):
 
     grid: float | None = option(None, "Step of the spectrum's grid.", metavar="DEGREES")
     band: Range | None = option(None, "Estimate over this band in Hz, as 500:7000. Real audio is always wideband.")
+    scan: bool = option(False, "Find every emitter in a receiver's band; adds frequency_hz and bandwidth_hz.")
+    scan_channels: str | None = option(
+        None, "Scan only these channels, as 433.1M:25k,433.5M:12.5k.", metavar="CENTRE:WIDTH,..."
+    )
+
+    @property
+    def is_scanning(self) -> bool:
+        return self.scan or bool(self.scan_channels)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,7 @@
 """A whole capture to its rows, in one call from Python."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,9 +20,12 @@ from doa_sbl.model.settings import Settings, with_options
 from doa_sbl.model.tabular import Tabular
 from doa_sbl.pipeline.isolate import process_around_faults
 from doa_sbl.sources.opening import open_source
+from doa_sbl.sources.source import Source
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from doa_sbl.pipeline.signals.saver import SignalSaver
 
 
 @dataclass(eq=False, repr=False)
@@ -69,6 +74,7 @@ def estimate_capture(
     settings: Settings | None = None,
     frames: int | None = None,
     workers: int | None = None,
+    signals: str | Path | None = None,
     **options: Any,
 ) -> CaptureRows:
     """The rows that `doa-sbl estimate` prints for a capture. It fails only if no frame can be estimated.
@@ -79,6 +85,7 @@ def estimate_capture(
         settings: to start from.
         frames: stop after this many. A stream needs it.
         workers: threads, by default one a core.
+        signals: a folder in which to save each source's signal. The notes name the files.
         options: fields of `Settings`, such as `snapshots`, `method` and `radar_config`.
     """
     settings = with_options(settings or Settings(), options if array is None else options | {"array": array})
@@ -86,7 +93,7 @@ def estimate_capture(
         raise InputError(f"Ask for at least 1 frame, not {frames}.")
     tally, pieces = Tally(), []
     failed: dict[int, str] = {}
-    with open_source(capture, settings) as source:
+    with open_source(capture, settings) as source, _saving(signals, source) as saver:
         if source.n_frames is None and frames is None:
             raise InputError("A stream has no end. Say how many frames to take, as frames=100.")
         for block in source.blocks(0, frames):
@@ -94,8 +101,24 @@ def estimate_capture(
                 tally.add(results)
                 pieces.append(results.columns)
                 failed |= results.failed
+                if saver:
+                    saver.add(source.name, results)
     if failed and len(failed) == tally.frames:
         raise CaptureError(tally.first_failure)
     pieces = pieces or [dict.fromkeys(COLUMNS, np.empty(0))]
     columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
     return CaptureRows(columns, tally.frames, failed, list(distinct([*source.notes, *tally.notes])), source.name)
+
+
+@contextlib.contextmanager
+def _saving(folder: str | Path | None, source: Source) -> Iterator["SignalSaver | None"]:
+    if folder is None:
+        yield None
+        return
+    from doa_sbl.pipeline.signals.saver import SignalSaver  # its filters are slow to import
+
+    saver = SignalSaver(folder, [source.name])
+    try:
+        yield saver
+    finally:
+        source.notes += saver.end_capture()

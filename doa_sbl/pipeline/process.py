@@ -16,7 +16,7 @@ from doa_sbl.model.frames import Block
 from doa_sbl.model.notes import distinct
 from doa_sbl.model.results import Results
 from doa_sbl.model.settings import Settings
-from doa_sbl.pipeline.rows import process_narrowband, process_wideband
+from doa_sbl.pipeline.rows import process_narrowband, process_scan, process_wideband
 
 _NAMED_SOURCES = 8
 
@@ -31,6 +31,8 @@ def process(block: Block, settings: Settings, workers: int | None = None) -> Res
 
 
 def _estimate(block: Block, settings: Settings, workers: int | None) -> Results:
+    if settings.is_scanning:
+        return process_scan(block, settings, workers)
     if block.kind == "radar":
         from doa_sbl.pipeline.radar.run import process_radar  # other captures need not wait for its imports
 

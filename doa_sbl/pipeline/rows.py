@@ -8,9 +8,12 @@ from numpy.typing import NDArray
 from doa_sbl.estimation.estimate import Estimates
 from doa_sbl.estimation.estimator import cached_estimator
 from doa_sbl.estimation.inputs import NOT_FINITE
+from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
+from doa_sbl.model.listed_channels import read_channels
 from doa_sbl.model.results import Results
 from doa_sbl.model.settings import Settings, estimator_options
+from doa_sbl.sources.dc import TONE_NOTE
 
 
 def process_narrowband(block: Block, settings: Settings, workers: int | None) -> Results:
@@ -27,6 +30,16 @@ def process_wideband(block: Block, settings: Settings, workers: int | None) -> R
 
     options = {"sample_rate": block.sample_rate, "band": settings.band, **estimator_options(settings)}
     return results_of(block, estimate_wideband_many(block.data, block.array, workers=workers, **options))
+
+
+def process_scan(block: Block, settings: Settings, workers: int | None) -> Results:
+    from doa_sbl.estimation.scan.scanner import cached_scanner
+
+    if block.kind in ("radar", "covariance"):
+        raise InputError(f"A scan needs a receiver's samples, and these are {block.kind} frames. Leave --scan out.")
+    channels, keeps_dc = read_channels(settings.scan_channels), settings.dc == "keep" or TONE_NOTE in block.notes
+    scanner = cached_scanner(block.array, block.sample_rate, channels, keeps_dc, **estimator_options(settings))
+    return results_of(block, scanner.scan_many(block.data, workers))
 
 
 def results_of(block: Block, estimates: Estimates) -> Results:

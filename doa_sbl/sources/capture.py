@@ -87,6 +87,11 @@ class CaptureSource(Source):
         """Offsets from the carrier in Hz and the power at each, in the latest unfiltered samples; or None."""
         return self._reading.band_power if self._reading else None
 
+    @property
+    def carrier(self) -> float | None:
+        """Of `band_power`, in Hz, if it is known."""
+        return self._reading.carrier if self._reading else None
+
     def close(self) -> None:
         self._contents.close()
 
@@ -206,7 +211,7 @@ def _first_samples(series: Series, settings: Settings) -> NDArray[Any]:
 
 
 def _snapshots_behind(facts: Facts, settings: Settings) -> int:
-    if settings.band or settings.channel_bandwidth:
+    if settings.band or settings.channel_bandwidth or settings.is_scanning:
         raise CaptureError("A covariance has no band or channel to choose from. Leave those options out.")
     count = settings.snapshots or facts.n_snapshots
     if not count:

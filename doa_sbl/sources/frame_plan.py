@@ -7,6 +7,7 @@ from arrays.sensor_array import SensorArray
 from doa_sbl.model.chirp import MAX_FRAME_VALUES
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.frames import Kind
+from doa_sbl.model.listed_channels import SHORTEST_SCAN, read_channels
 from doa_sbl.model.settings import Settings
 from doa_sbl.sources.channel import Channel
 from doa_sbl.sources.dc import DC_LEAST
@@ -14,6 +15,8 @@ from doa_sbl.sources.dc import DC_LEAST
 DEFAULT_SNAPSHOTS = 1024
 WIDEBAND_SECONDS = 1.0
 WIDEBAND_SAMPLES = 1 << 16  # at most, by default
+SCAN_SECONDS = 0.1
+SCAN_SAMPLES = 1 << 12, 1 << 18  # the fewest and the most, by default
 
 
 class FramePlan:
@@ -29,6 +32,7 @@ class FramePlan:
 
     Attributes:
         length: snapshots in a frame, after the channel filter.
+        carrier: the receiver's in Hz, or None.
         rate: their rate in Hz, or None.
         frame_seconds: from one frame to the next, or None.
         notes: what the user should know.
@@ -48,9 +52,13 @@ class FramePlan:
         check_framing(settings)
         self.notes: list[str] = []
         self.array, self._conjugate = array, settings.conjugate and not is_real
+        self.carrier = array.carrier
         self.sample_rate = self.rate = settings.sample_rate or sample_rate
         is_wide = settings.band is not None or (is_real and self.rate is not None and kind is None)
         self.kind: Kind = "wideband" if is_wide else kind or "snapshots"
+        self._is_scanned = settings.is_scanning
+        if self._is_scanned and is_real:
+            raise CaptureError("A scan needs I and Q samples, and these are real. Leave --scan out.")
         self.channel = self._choose_channel(settings, is_real)
         is_radio = is_receiver or (self.channel is not None and kind is None)
         self.removes_dc = not is_real and (settings.dc == "remove" or (settings.dc == "auto" and is_radio))
@@ -73,6 +81,7 @@ class FramePlan:
         """Whether a tail is a shorter frame. After whole frames, it must suffice for DC removal or a transform."""
         least = DC_LEAST if self.removes_dc and not self.channel else 1
         least = self.length // 4 if self.kind == "wideband" else least
+        least = max(self.length // 16, SHORTEST_SCAN) if self._is_scanned else least
         return self.keeps_tail and tail >= max(least if frames_before else 1, 1)
 
     def _choose_channel(self, settings: Settings, is_real: bool) -> Channel | None:
@@ -94,6 +103,8 @@ class FramePlan:
         default = DEFAULT_SNAPSHOTS
         if self.kind == "wideband":
             default = math.ceil(min(self._needed_rate("Wideband estimation") * WIDEBAND_SECONDS, WIDEBAND_SAMPLES))
+        if self._is_scanned:
+            default = round(min(max(self._needed_rate("A scan") * SCAN_SECONDS, SCAN_SAMPLES[0]), SCAN_SAMPLES[1]))
         length: float = settings.snapshots or recorded or default
         if settings.frame_seconds:
             length = settings.frame_seconds * self._needed_rate("A frame length in seconds")
@@ -120,6 +131,11 @@ def check_framing(settings: Settings) -> None:
         raise InputError("Give the frame's length once: as --snapshots or as --frame-seconds.")
     if settings.channel_offset and not (settings.channel_bandwidth and math.isfinite(settings.channel_offset)):
         raise InputError("A channel needs a finite --channel-offset and a width. Give --channel-bandwidth in Hz.")
+    if settings.is_scanning and (settings.band or settings.channel_bandwidth):
+        raise InputError(
+            "A scan takes no --band or --channel-bandwidth. To look at chosen parts, give --scan-channels."
+        )
+    read_channels(settings.scan_channels)
 
 
 @functools.lru_cache(maxsize=8)

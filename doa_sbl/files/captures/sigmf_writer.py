@@ -21,7 +21,7 @@ from doa_sbl.model import utc
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 
-_SPECIFICATION = "1.2.6"
+SPECIFICATION = "1.2.6"
 _END = b"\n]}\n"  # of the metadata, whose last field is the list of captures
 _TAR_HEAD = 3 * tarfile.BLOCKSIZE  # an extended header, which allows any size
 _PAGE = 4096  # a write within one is never cut short by a kill
@@ -46,7 +46,7 @@ class _Writer(CaptureWriter):
         extensions = {"spatial": "1.0.0", frame_metadata.NAME: f"{frame_metadata.VERSION}.0.0"}
         self._channels = block.data.shape[1]
         fields = {
-            "core:version": _SPECIFICATION,
+            "core:version": SPECIFICATION,
             "core:datatype": f"{'c' if is_complex else 'r'}f{32 << is_double}_le",
             "core:num_channels": self._channels,
             "core:recorder": "doa-sbl",

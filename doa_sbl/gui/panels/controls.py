@@ -11,7 +11,7 @@ from doa_sbl.model.settings import RadarSettings, Settings
 from doa_sbl.model.typed import FIELDS
 from doa_sbl.sources.simulator import Stage
 
-_MAIN = ("array", "method", "n_sources", "false_alarm", "azimuth", "elevation", "snapshots")
+_MAIN = ("array", "method", "n_sources", "false_alarm", "azimuth", "elevation", "snapshots", "scan")
 _RADAR = tuple(RadarSettings.__dataclass_fields__)
 _NOTHING = "nothing"
 

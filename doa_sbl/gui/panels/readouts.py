@@ -19,6 +19,8 @@ from doa_sbl.model.notes import as_note, worded
 
 # By result column: its heading, digits, and the widest text that it is sized for.
 _COLUMNS = {
+    "frequency_hz": ("Frequency\n(MHz)", 4, "0000.0000"),
+    "bandwidth_hz": ("Width\n(kHz)", 1, "000.0"),
     "range_m": ("Range\n(m)", 2, "00.00"),
     "velocity_mps": ("Velocity\n(m/s)", 2, "-00.00"),
     "azimuth_deg": ("Azimuth\n(°)", 2, "-000.00 ±0.00"),
@@ -31,13 +33,14 @@ _COLUMNS = {
     "power_db": ("Power\n(dB)", 1, "-00.0"),
     "snr_db": ("SNR\n(dB)", 1, "-00.0"),
 }
+_SCALES = {"frequency_hz": 1e-6, "bandwidth_hz": 1e-3}
 _HOLD_SECONDS = 4.0
 _MOST = 12
 _WIDTH = 290
 
 
 class SourceTable(QTableWidget):
-    """Rows are in the order of range or azimuth, not of power, so that they keep their places from frame to frame."""
+    """Rows are in the order of their first column, not of power, so that they keep their places from frame to frame."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -63,7 +66,7 @@ class SourceTable(QTableWidget):
         for column, name in enumerate(names):
             errors, digits = rows.get(name.removesuffix("_deg") + "_std_deg"), _COLUMNS[name][1]
             for place, index in enumerate(order):
-                text = f"{rows[name][index]:z.{digits}f}".replace("nan", "")
+                text = f"{rows[name][index] * _SCALES.get(name, 1):z.{digits}f}".replace("nan", "")
                 if errors is not None and errors[index] > 0 and not math.isnan(errors[index]):
                     text += f" ±{errors[index]:.2f}" if errors[index] < 10 else f" ±{min(errors[index], 180):.0f}"
                 self._cell(place, column).setText(text)

@@ -26,6 +26,7 @@ _LABELS = {
     "band": "Band (Hz)",
     "frame_seconds": "Frame (s)",
     "channel_bandwidth": "Channel width (Hz)",
+    "scan": "Scan the band",
     "twins": "Export twins",
 }
 _UNITS = {"HZ": "Hz", "M/S": "m/s", "DEGREES": "°", "M": "m", "DB": "dB"}
@@ -35,6 +36,7 @@ _BLANKS = {
     "leave_out": "none, or 3,7",
     "channels": "all, or 1,2,3,4",
     "frequency": "auto, or 433.92M",
+    "scan_channels": "found, or 433.1M:25k",
     "channel_offset": "0",
     "channel_bandwidth": "all",
     "array": "the source's own",

@@ -80,6 +80,7 @@ class ReceiverBand(NamedTuple):
     power_db: Reals
     top_db: float
     median_db: float  # steadied, as the top is
+    carrier: float  # Hz; 0 if unknown
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +99,10 @@ class Picture:
     radar: RadarMap | None
     heading: float | None
     notes: tuple[str, ...]
+
+    @property
+    def is_scan(self) -> bool:
+        return "frequency_hz" in self.rows
 
 
 class PictureMaker:
@@ -153,7 +158,8 @@ class PictureMaker:
             if (measured := getattr(job.feed.source, "band_power", None)) is not None:
                 power_db = decibels(measured[1])
                 median_db = self._band_median.follow(float(np.median(power_db)))
-                band = ReceiverBand(measured[0], power_db, self._band_ceiling.follow(power_db.max()), median_db)
+                top_db, carrier = self._band_ceiling.follow(power_db.max()), getattr(job.feed.source, "carrier", None)
+                band = ReceiverBand(measured[0], power_db, top_db, median_db, carrier or 0.0)
             self._slow = Channels.of(job.recent.blocks, estimate.dead_channels, self._level_ceiling), band
             self._slow_job, self._slow_at = job, now
         return self._slow

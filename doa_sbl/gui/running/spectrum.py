@@ -70,6 +70,11 @@ class Spectrum:
     def peak_db(self) -> float:
         return float(max(self.beam_db.max(), self.power_db.max(initial=-np.inf)))
 
+    def turns(self, angles: Reals) -> Reals:
+        """Angles of the plotted kind as parts of a colour wheel. Its ends meet only for a full circle."""
+        low, high = self.span
+        return (self.along(angles) - low) / min(1.25 * (high - low), 360)
+
     def curve(self, values: Reals) -> Reals:
         """Values (E, A) along `angles`. With two angles, the highest of the cuts at the sources' elevations."""
         if not self.has_two_angles:

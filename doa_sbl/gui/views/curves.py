@@ -16,6 +16,7 @@ from doa_sbl.gui.views.directions import BAR_SIGMAS, DirectionPlot
 
 ANGLES = ("azimuth", "elevation")
 _KNOB_HEIGHT = 0.9
+_LEAST_STEM = 0.08
 
 
 class _CurvePlot(DirectionPlot):
@@ -31,8 +32,8 @@ class _CurvePlot(DirectionPlot):
         painter.setPen(pen(self.theme.truth, 1, (4, 3)))
         draw_lines(painter, *self.place(angles, 0), *self.place(angles, _KNOB_HEIGHT))
         draw_dots(painter, *self.place(angles, _KNOB_HEIGHT + 0 * angles), self.theme.truth, 5.5)
-        for spectrum, colour in self.layers():
-            self._draw_estimate(painter, spectrum, colour)
+        for spectrum, colour, chosen in self.marks():
+            self._draw_estimate(painter, spectrum, colour, chosen)
         self.draw_key(painter)
 
     def _draw_beam(self, painter: QPainter) -> None:
@@ -44,9 +45,11 @@ class _CurvePlot(DirectionPlot):
         painter.setPen(pen(self.theme.beam))
         painter.drawPolyline(polygon(*self.place(angles, heights)))
 
-    def _draw_estimate(self, painter: QPainter, spectrum: Spectrum, colour: str) -> None:
-        angles, heights = self._angles(spectrum.directions), self._heights(spectrum.power_db)
-        reach = np.minimum(BAR_SIGMAS * np.nan_to_num(spectrum.errors[:, spectrum.axis]), 45)
+    def _draw_estimate(self, painter: QPainter, spectrum: Spectrum, colour: str, chosen: slice) -> None:
+        angles, heights = self._angles(spectrum.directions[chosen]), self._heights(spectrum.power_db[chosen])
+        if self.picture.is_scan:  # emitters in other channels can be far below the loudest
+            heights = np.maximum(heights, _LEAST_STEM)
+        reach = np.minimum(BAR_SIGMAS * np.nan_to_num(spectrum.errors[chosen, spectrum.axis]), 45)
         painter.setPen(pen(colour))
         if spectrum.own_db is not None:
             painter.drawPolyline(polygon(*self.place(*self._curve(spectrum, spectrum.own_db))))
@@ -58,7 +61,7 @@ class _CurvePlot(DirectionPlot):
         painter.setPen(pen(colour, width))
         draw_lines(painter, *self.place(angles, 0), *tips)
         draw_dots(painter, *tips, colour, width + 1.5)
-        for twins, height in zip(spectrum.twins, heights, strict=True):
+        for twins, height in zip(spectrum.twins[chosen], heights, strict=True):
             if len(twins):
                 places = self.place(self._angles(twins), np.full(len(twins), height))
                 draw_dots(painter, *places, colour, 4, is_hollow=True)

@@ -47,6 +47,15 @@ class DirectionPlot(Canvas):
             yield self.picture.compared, self.theme.other
         yield self.spectrum, self.theme.source
 
+    def marks(self) -> Iterator[tuple[Spectrum, str, slice]]:
+        """`layers`, each with an index of the sources to draw. Each emitter of a scan has its bearing's colour."""
+        for layer, colour in self.layers():
+            if layer is self.spectrum and self.picture.is_scan and len(layer.directions):
+                for k, turn in enumerate(layer.turns(layer.directions[:, layer.axis])):
+                    yield layer, self.theme.of_bearing(turn), slice(k, k + 1)
+            else:
+                yield layer, colour, slice(None)
+
     def draw_key(self, painter: QPainter, truth_mark: str = "┅") -> None:
         entries = [(f"● {spectrum.method}", colour) for spectrum, colour in self.layers()][::-1]
         entries.append(("━ FFT" if self.picture.radar else "━ beamformer", self.theme.beam))

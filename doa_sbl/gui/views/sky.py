@@ -26,13 +26,14 @@ class SkyPlot(DirectionPlot):
         self.draw_image(painter, image, edges(spectrum.azimuths), edges(spectrum.elevations)[::-1])
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         draw_dots(painter, *self._place(self.truth), self.theme.truth, 10, is_hollow=True)
-        for layer, colour in self.layers():
+        for layer, colour, chosen in self.marks():
+            directions = layer.directions[chosen]
             painter.setPen(pen(colour))
             for axis in np.eye(2):
-                reach = np.minimum(BAR_SIGMAS * np.nan_to_num(layer.errors), 45) * axis
-                draw_lines(painter, *self._place(layer.directions, -reach), *self._place(layer.directions, reach))
-            draw_dots(painter, *self._place(layer.directions), colour, 3.5 if layer is spectrum else 6)
-            for twins in layer.twins:
+                reach = np.minimum(BAR_SIGMAS * np.nan_to_num(layer.errors[chosen]), 45) * axis
+                draw_lines(painter, *self._place(directions, -reach), *self._place(directions, reach))
+            draw_dots(painter, *self._place(directions), colour, 3.5 if layer is spectrum else 6)
+            for twins in layer.twins[chosen]:
                 draw_dots(painter, *self._place(twins), colour, 4, is_hollow=True)
         self.draw_key(painter, truth_mark="◯")
 

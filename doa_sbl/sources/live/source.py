@@ -78,6 +78,11 @@ class LiveSource(Source):
         """Offsets from the carrier in Hz and the power at each, in the latest unfiltered samples; or None."""
         return self._framer.band_power if self._framer else None
 
+    @property
+    def carrier(self) -> float | None:
+        """Of `band_power`, in Hz, if it is known."""
+        return self._framer.carrier if self._framer else None
+
     def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[Block]:
         if self._thread.ident is None:
             _started.add(self)
