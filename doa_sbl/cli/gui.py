@@ -5,7 +5,8 @@ import sys
 
 import click
 
-from doa_sbl.cli.options import with_settings
+from doa_sbl.cli.options import with_destinations, with_settings
+from doa_sbl.model.destinations import Destinations
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import Settings
 
@@ -16,6 +17,7 @@ _LONGEST_SECONDS = 2_000_000  # a Qt timer holds no more
 @click.command("gui")
 @click.argument("capture", required=False, metavar="[CAPTURE or URL]")
 @with_settings()
+@with_destinations
 @click.option(
     "--duration",
     type=click.FloatRange(0, _LONGEST_SECONDS),
@@ -23,7 +25,9 @@ _LONGEST_SECONDS = 2_000_000  # a Qt timer holds no more
     help="Close after running this long, and print the frame counts.",
 )
 @click.option("--screenshot", metavar="FILE.png", help="Save the window after --duration, 3 s by default, and close.")
-def command(capture: str | None, settings: Settings, duration: float | None, screenshot: str | None) -> None:
+def command(
+    capture: str | None, settings: Settings, to: Destinations, duration: float | None, screenshot: str | None
+) -> None:
     """Open the live window, on a recording, a live stream, or with neither on a simulated scene."""
     if screenshot and not screenshot.lower().endswith(".png"):
         raise InputError(f"Cannot save a screenshot as {screenshot}. End the name with .png.")
@@ -39,7 +43,7 @@ def command(capture: str | None, settings: Settings, duration: float | None, scr
 
     if screenshot and duration is None:
         duration = _SCREENSHOT_SECONDS
-    counts, errors, is_stuck = run(capture, settings, duration, screenshot)
+    counts, errors, is_stuck = run(capture, settings, to, duration, screenshot)
     for text in errors:
         click.echo(f"Error: {text}", err=True)
     if duration is not None:

@@ -44,7 +44,7 @@ _AMBIGUITIES = {
     GRATING: "a source has a twin on a grating lobe, which looks the same to this array",
 }
 _LISTED = 4
-_POOR = 0.9  # of the signal: phase errors of 20 degrees leave about this much to the sources
+POOR_SHARE = 0.9  # of the signal: phase errors of 20 degrees leave about this much to the sources
 _WIDE = 2.0  # wavelengths; across these, 30 degrees of elevation shift the phase by a quarter of a turn
 
 
@@ -74,7 +74,7 @@ def fit_notes(task: Task, summary: NDArray[np.float64]) -> list[str]:
     """How well the sources fit a typical frame, or for one snapshot without any, what came closest."""
     shares = summary[summary[:, output.COUNT] > 0, output.EXPLAINED]
     if len(shares):
-        return [POOR_FIT(share=np.median(shares))] if 2 * np.count_nonzero(shares < _POOR) > len(shares) else []
+        return [POOR_FIT(share=np.median(shares))] if 2 * np.count_nonzero(shares < POOR_SHARE) > len(shares) else []
     direction = task.window.in_front(summary[:, output.CANDIDATE_AZIMUTH : output.CANDIDATE_ELEVATION + 1])
     if len(summary) != 1 or summary[0, output.CHANCE] == 1 or not task.window.contains(direction).all():
         return []

@@ -12,6 +12,7 @@ from doa_sbl.gui.commands import save_picture
 from doa_sbl.gui.running.feed import Counts
 from doa_sbl.gui.running.session import Notice, Session
 from doa_sbl.gui.window import Window
+from doa_sbl.model.destinations import Destinations
 from doa_sbl.model.settings import Settings
 from doa_sbl.sources.live.source import leave_streams
 from doa_sbl.sources.live.stopping import stop_signals
@@ -48,7 +49,9 @@ def start_qt() -> QApplication:
     return app
 
 
-def run(capture: str | None, settings: Settings, duration: float | None, screenshot: str | None) -> Outcome:
+def run(
+    capture: str | None, settings: Settings, to: Destinations, duration: float | None, screenshot: str | None
+) -> Outcome:
     """Show the window. `duration` in seconds counts from when the capture has opened and the solver is compiled."""
     app, session = start_qt(), Session(patience=_CLOSING_SECONDS)
     window = Window(session, QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "doa-sbl", "window"))
@@ -77,6 +80,8 @@ def run(capture: str | None, settings: Settings, duration: float | None, screens
     for number in stop_signals():
         signal.signal(number, lambda *_: app.closeAllWindows())
     window.show()
+    if to:
+        session.send(to, capture, settings)
     session.open(capture, settings)
     app.exec()
     session.close()

@@ -1,8 +1,9 @@
 """What the menus do with files: open, save, export, record and calibrate."""
 
 import functools
+import json
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,19 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from doa_sbl.files.atomic import replacing
 from doa_sbl.files.overwriting import PICTURE, RESULTS, SETTINGS, check_output, is_input
 from doa_sbl.files.settings_file import load_settings, save_settings
-from doa_sbl.gui.panels.dialogs import CalibrationDialog, OpenDialog, UrlDialog
+from doa_sbl.gui.panels.dialogs import RECEIVER, CalibrationDialog, OpenDialog, UrlDialog
+from doa_sbl.gui.panels.send_dialog import SendDialog
 from doa_sbl.gui.running.calibrating import KnownSource, calibrate_now
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.recorder import FORMATS, RADAR_FORMATS
 from doa_sbl.gui.running.session import Notice, Session
+from doa_sbl.model.destinations import Destinations
 from doa_sbl.model.errors import InputError
-from doa_sbl.model.settings import Settings
+from doa_sbl.model.settings import RadarSettings, Settings
 
 # What describes one capture, and would mislead with the next.
-_OF_ONE_CAPTURE = ("variable", "axes", "iq", "channel_offset", "channel_bandwidth", "scan_channels")
+_OF_ONE_CAPTURE = ("variable", "axes", "iq", "channel_offset", "channel_bandwidth", "scan_channels", "tune", "gain")
+_OF_A_SIMULATION = ("snapshots", "leave_out", "distance")
 _SETTINGS_FILES = "Settings (*.json)"
 
 
@@ -45,7 +49,7 @@ class Commands:
         """Open a file or URL with the settings in use, less those that belonged to the capture before."""
         job, settings = self._session.job, self._session.settings
         if job and job.capture != capture:
-            stale = (*_OF_ONE_CAPTURE, *(() if job.capture else ("snapshots",)))
+            stale = (*_OF_ONE_CAPTURE, *(() if job.capture else _OF_A_SIMULATION))
             settings = replace(settings, **{name: getattr(Settings(), name) for name in stale})
         self._session.open(capture, replace(settings, **changes))
 
@@ -69,11 +73,33 @@ class Commands:
             self.open(path)
 
     def choose_url(self) -> None:
-        def connect(url: str) -> None:
+        def connect(url: str, **values: Any) -> None:
+            self._keep("receiver", values)
             self._memory.setValue("url", url)
-            self.open(url)
+            self.open(url, **values | asdict(RadarSettings()))
 
-        UrlDialog(self._window, str(self._memory.value("url", "")), connect).open()
+        job, settings, last = self._session.job, self._session.settings, self._kept("receiver")
+        url, origin = (
+            str(self._memory.value("url", "")),
+            "the simulator" if job and not job.capture else "the source in use",
+        )
+        if job and job.capture and "://" in job.capture:
+            url = job.capture
+        elif last:
+            settings, origin = Settings(**{name: last[name] for name in RECEIVER if name in last}), "the last receiver"
+        UrlDialog(self._window, url, settings, origin, connect).open()
+
+    def toggle_sending(self) -> None:
+        def start(to: Destinations) -> None:
+            job = self._job
+            to.check_heading(job.settings.heading)
+            self._keep("destinations", {name: value for name, value in vars(to).items() if value})
+            self._session.send(to, job.capture, job.settings)
+
+        if self._session.sending.to:
+            self._session.save(self._session.sending.stop)
+        else:
+            SendDialog(self._window, self._kept("destinations"), start).open()
 
     def ask_how_to_open(self, notice: Notice) -> None:
         if notice.attempt:
@@ -146,6 +172,16 @@ class Commands:
     def _folder(self) -> Path:
         folder = Path(str(self._memory.value("folder", ".")))
         return folder.resolve() if folder.is_dir() else Path.cwd()
+
+    def _keep(self, name: str, values: dict[str, Any]) -> None:
+        """Remember what a dialog was told, to offer it next time."""
+        self._memory.setValue(name, json.dumps(values))
+
+    def _kept(self, name: str) -> dict[str, Any]:
+        try:
+            return dict(json.loads(str(self._memory.value(name, "{}"))))
+        except (ValueError, TypeError):
+            return {}
 
     def _load_settings(self, path: str) -> None:
         self._session.request(lambda: self._session.apply(load_settings(path)))

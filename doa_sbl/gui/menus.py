@@ -9,11 +9,12 @@ from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu
 
 from doa_sbl.gui.commands import Commands
+from doa_sbl.gui.panels.shortcuts import MenuKeys
 from doa_sbl.gui.panels.transport import Transport
 from doa_sbl.gui.views.plots import Plots
 
 _HISTORY_SECONDS = {"2 seconds": 2.0, "10 seconds": 10.0, "1 minute": 60.0, "10 minutes": 600.0}
-_TOOLS = (("Open", "Connect", "Simulate"), ("Pause", "Record", "Calibrate"), ("Cartesian", "Polar", "Map"))
+_TOOLS = (("Open", "Connect", "Simulate"), ("Pause", "Record", "Send", "Calibrate"), ("Cartesian", "Polar", "Map"))
 
 
 class Handlers(NamedTuple):
@@ -64,7 +65,7 @@ def build_menus(
     add(file, "Save settings", "S&ave settings…", "Ctrl+S", "For this window and --settings", do.save_settings)
     file.addSeparator()
     add(file, "Picture", "Export the &picture…", "Ctrl+P", "The plots as PNG", lambda: do.export_picture(plots))
-    add(file, "Detections", "Export the &detections…", "Ctrl+E", "The latest rows as CSV", do.export_detections)
+    add(file, "Detections", "Export the &detections…", "Ctrl+E", "The latest rows as a table", do.export_detections)
     file.addSeparator()
     add(file, "Quit", "&Quit", "Ctrl+Q", "Close the window", window.close)
 
@@ -74,9 +75,10 @@ def build_menus(
     run.addAction(transport.loop)
     run.addSeparator()
     add(run, "Record", "&Record…", "Ctrl+R", "Write the incoming frames to a file", do.toggle_recording)
+    add(run, "Send", "Se&nd the rows…", "Ctrl+Shift+R", "To a file, over UDP or to a map", do.toggle_sending)
     add(run, "Calibrate", "&Calibrate…", "Ctrl+K", "Calibrate from one known source", do.calibrate)
     add(run, "Again", "Calibrate &again", "Ctrl+Shift+K", "With the same source and file", do.calibrate_again)
-    for name in ("Pause", "Record"):
+    for name in ("Pause", "Record", "Send"):
         actions[name].setCheckable(True)
 
     for number, name in enumerate(plots.directions, 1):
@@ -105,4 +107,5 @@ def build_menus(
         tools.addActions([actions[name] for name in names])
         tools.addSeparator()
     transport.fill(actions[name] for name in ("Back", "Pause", "Step"))
+    MenuKeys(window, list(actions.values()))
     return actions

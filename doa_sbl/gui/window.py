@@ -8,6 +8,7 @@ from doa_sbl.gui.commands import Commands
 from doa_sbl.gui.menus import Handlers, build_menus
 from doa_sbl.gui.panels.banner import Banner
 from doa_sbl.gui.panels.controls import Controls
+from doa_sbl.gui.panels.fit import FitBar
 from doa_sbl.gui.panels.readouts import Readouts
 from doa_sbl.gui.panels.status import Status
 from doa_sbl.gui.panels.transport import Transport
@@ -40,6 +41,7 @@ class Window(QMainWindow):
         self.commands = Commands(self, session, memory)
         self.banner, self.plots, self.transport, self.status = Banner(), Plots(), Transport(), Status()
         self.controls = Controls(session.stage)
+        self.fit = FitBar(self.commands.calibrate)
         self._arrange()
         self.readouts = Readouts(self)
         self.menu = build_menus(self, self.commands, self._handlers(), self.plots, self.transport)
@@ -75,11 +77,14 @@ class Window(QMainWindow):
             self._shown_state = state
             self._show_settings()
         self.readouts.show_picture(self.picture, session.job)
+        self.fit.show_picture(self.picture, session.job)
+        self.controls.show_array(self.picture.array if self.picture else None)
         self.transport.follow(playback)
         self.status.show_session(session)
         for name, other, is_on in (
             ("Pause", "Play", playback.is_paused if playback else self._is_frozen),
             ("Record", "Stop recording", session.recorder.path is not None),
+            ("Send", "Stop sending", bool(session.sending.to)),
         ):
             self.menu[name].setChecked(is_on)
             self.menu[name].setIconText(other if is_on else name)
@@ -116,7 +121,7 @@ class Window(QMainWindow):
             plot.reset_zoom()
 
     def apply_theme(self) -> None:
-        theme = self.status.theme = DARK if self.menu["Dark"].isChecked() else LIGHT
+        theme = self.status.theme = self.fit.theme = DARK if self.menu["Dark"].isChecked() else LIGHT
         theme.install()
         self.banner.set_theme(theme)
         for plot in self.findChildren(Canvas):
@@ -145,7 +150,7 @@ class Window(QMainWindow):
         layout = QVBoxLayout(middle)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        for part in (self.banner, self.plots, self.transport):
+        for part in (self.banner, self.plots, self.fit, self.transport):
             layout.addWidget(part, part is self.plots)
         self.setCentralWidget(middle)
         self.setStatusBar(self.status)
@@ -159,7 +164,7 @@ class Window(QMainWindow):
             reset_zoom=self.reset_zoom,
             set_history=lambda seconds: self.session.view(history_seconds=seconds),
             apply_theme=self.apply_theme,
-            dismiss=self.banner.hide,
+            dismiss=self._dismiss,
         )
 
     def _connect(self) -> None:
@@ -199,7 +204,7 @@ class Window(QMainWindow):
 
     def _show_settings(self) -> None:
         job, settings = self.session.job, self.session.settings
-        self.controls.show_settings(settings, self.session.runner.viewing.compare)
+        self.controls.show_settings(self.session)
         self.controls.scene.steer(getattr(job.feed.source, "stage", None) if job else None)
         self.plots.band.show_settings(settings)
         title = f"{job.feed.source.name} - doa-sbl" if job else "doa-sbl"
@@ -216,6 +221,11 @@ class Window(QMainWindow):
             self.change(scan=True, scan_channels=f"{centre:.0f}:{width:.0f}" if width else None)
         else:
             self.change(channel_offset=offset, channel_bandwidth=width)
+
+    def _dismiss(self) -> None:
+        self.banner.hide()
+        self.session.drop_waiting()
+        self._shown_state = object()
 
     def _toggle_channel(self, channel: int) -> None:
         self.change(leave_out=tuple(sorted({*self.session.settings.leave_out} ^ {channel})))

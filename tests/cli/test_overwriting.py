@@ -42,7 +42,7 @@ def captures(tmp_path, monkeypatch):
         ("info run1.csv --plot link.png", "perhaps a capture"),
         ("calibrate take.npy --out adc.mmwave.json", "perhaps a capture"),
         ("evaluate --trials 1 --workers 1 --out run1.csv", "perhaps a capture"),
-        *((f"estimate take.npy --out new{end}", "with .csv") for end in (".ply", ".parquet", ".xlsx", ".tsv", "")),
+        *((f"estimate take.npy --out new{end}", "with .csv") for end in (".ply", ".json", ".xlsx", ".tsv", "")),
         ("evaluate --trials 1 --workers 1 --out new.xlsx", "with .csv"),
         *((f"simulate {name}", "not known to be simulated") for name in ("take.npy", "bare.cf32", "run1.csv")),
         ("simulate pair.sigmf-meta", "not known to be simulated"),

@@ -7,20 +7,23 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
+from doa_sbl.gui.panels.relevance import for_stream
 from doa_sbl.gui.panels.settings_form import SettingsForm, without_flags
 from doa_sbl.gui.panels.widgets import form_layout, number_box, plain_label, row, tool_button, with_tip
 from doa_sbl.gui.running.calibrating import KnownSource
 from doa_sbl.model.errors import InputError, OpenQuestionError
 from doa_sbl.model.settings import Settings
 from doa_sbl.model.typed import FIELDS
+from doa_sbl.sources.live.address import KRAKEN, parse_address
 
 _READING = (
     *("array", "unit", "frequency", "speed"),
     *("channels", "variable", "axes", "sample_rate", "snapshots", "radar_config"),
 )
+RECEIVER = ("array", "unit", "frequency", "sample_rate", "zmq_tags", "tune", "gain", "heading")
 
 
-class _Dialog(QDialog):
+class Dialog(QDialog):
     def __init__(self, parent: QWidget, title: str, text: str, body: QWidget, verb: str) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
@@ -48,7 +51,7 @@ class _Dialog(QDialog):
             self.accept()
 
 
-class OpenDialog(_Dialog):
+class OpenDialog(Dialog):
     """Asks for the setting that a capture leaves open, first, and offers the others that say how it is read."""
 
     def __init__(
@@ -69,20 +72,40 @@ class OpenDialog(_Dialog):
         self._then(replace(self._tried, **self.form.values()))
 
 
-class UrlDialog(_Dialog):
-    def __init__(self, parent: QWidget, last: str, then: Callable[[str], None]) -> None:
+class UrlDialog(Dialog):
+    """Asks for a receiver's address, and for what a stream does not say of itself. `origin` is that of `offered`."""
+
+    def __init__(self, parent: QWidget, last: str, offered: Settings, origin: str, then: Callable[..., None]) -> None:
         self.url = QLineEdit(last, placeholderText="kraken://HOST:5000")
+        self.form = SettingsForm(RECEIVER)
+        self.form.rows.insertRow(0, "Address", self.url)
+        self.form.show_settings(offered)
+        self.form.show_blanks({"array": "needed, as kraken:5:0.2"})
         text = "The address of a KrakenSDR server, as kraken://HOST:PORT, or of a GNU Radio sink, as zmq://HOST:PORT."
-        super().__init__(parent, "Connect to a receiver", text, self.url, "Connect")
+        text += f" The array below is that of {origin}: check that it is this receiver's." * bool(offered.array)
+        super().__init__(parent, "Connect to a receiver", text, self.form, "Connect")
         self._then = then
+        self.url.textChanged.connect(self._follow_address)
+        self._follow_address()
+        self.setTabOrder(self.url, self.form.editors["array"])
+        self.url.setFocus()
+        self.url.selectAll()
 
     def act(self) -> None:
-        if "://" not in self.url.text():
+        if "://" not in (url := self.url.text().strip()):
             raise InputError("Write the address with its kind, as kraken://HOST:PORT or zmq://HOST:PORT.")
-        self._then(self.url.text().strip())
+        parse_address(url)
+        values = self.form.values() | {name: FIELDS[name].default for name in for_stream(url) & {*RECEIVER}}
+        if not values["array"]:
+            self.form.ask("array")
+            raise InputError("A stream does not say which array it comes from. Give it, as kraken:5:0.2 with unit m.")
+        self._then(url, **values)
+
+    def _follow_address(self) -> None:
+        self.form.hide_only(for_stream(self.url.text() or KRAKEN))
 
 
-class CalibrationDialog(_Dialog):
+class CalibrationDialog(Dialog):
     """Asks where the reference source is, and where to keep the calibrated array."""
 
     def __init__(self, parent: QWidget, last: KnownSource, unit: str, then: Callable[[KnownSource], None]) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import typing
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from PySide6.QtCore import Signal
@@ -28,6 +28,14 @@ _LABELS = {
     "channel_bandwidth": "Channel width (Hz)",
     "scan": "Scan the band",
     "twins": "Export twins",
+    "tune": "Tune to (Hz)",
+}
+DESTINATION_LABELS = {
+    "out": "File",
+    "udp": "UDP address",
+    "kraken_app": "Kraken app folder",
+    "position": "Position",
+    "station": "Station",
 }
 _UNITS = {"HZ": "Hz", "M/S": "m/s", "DEGREES": "°", "M": "m", "DB": "dB"}
 _BLANKS = {
@@ -44,6 +52,8 @@ _BLANKS = {
     "azimuth": "all, or -60:60",
     "elevation": "auto, or 0:90",
     "unit": "wavelengths",
+    "tune": "as it is",
+    "gain": "as it is",
 }
 _LAYOUTS = (
     "ula:8",
@@ -71,11 +81,16 @@ def as_label(name: str, value: str = "") -> str:
 
 
 _FLAG_LABELS = {flag_of(field): as_label(name) for name, field in FIELDS.items()}
+_FLAG_LABELS |= {"--" + name.replace("_", "-"): f"“{label}”" for name, label in DESTINATION_LABELS.items()}
 
 
 def without_flags(message: str) -> str:
     """An error, which names settings by their flags, with the window's labels in their place."""
     return re.sub(r"(?<![^\s(])--[a-z-]+", lambda found: _FLAG_LABELS.get(found[0], found[0]), message)
+
+
+def _is_being_typed(line: QLineEdit | None) -> bool:
+    return bool(line and line.isModified())
 
 
 class SettingsForm(QWidget):
@@ -92,17 +107,32 @@ class SettingsForm(QWidget):
         for name in names:
             self._add(name, (choices or {}).get(name) or _SUGGESTIONS.get(name, ()))
 
-    def show_settings(self, settings: Settings) -> None:
+    def show_settings(self, settings: Settings, waiting: Collection[str] = ()) -> None:
+        """Those that are `waiting` are not in use yet."""
         for name, editor in self.editors.items():
-            value = getattr(settings, name)
+            value, font = getattr(settings, name), editor.font()
+            font.setItalic(name in waiting)
+            editor.setFont(font)
             if isinstance(editor, QCheckBox):
                 editor.setChecked(value)
             elif isinstance(editor, QComboBox):
-                editor.setCurrentIndex(editor.findText(as_text(value)))
-                editor.setCurrentText(as_text(value))
-            elif not editor.isModified():  # or the user is typing
+                if not _is_being_typed(editor.lineEdit()):
+                    editor.setCurrentIndex(editor.findText(as_text(value)))
+                    editor.setCurrentText(as_text(value))
+            elif not _is_being_typed(editor):
                 editor.setText(as_text(value))
             self._shown[name] = value if isinstance(value, bool) else as_text(value)
+
+    def show_blanks(self, texts: Mapping[str, str | None]) -> None:
+        """Say what holds where these settings are left empty; None for the usual hint."""
+        for name, text in texts.items():
+            if name in self.editors and (line := self._line(name)):
+                line.setPlaceholderText(text or _BLANKS[name])
+
+    def hide_only(self, names: Collection[str]) -> None:
+        for name, editor in self.editors.items():
+            holder = editor.parentWidget()
+            self.rows.setRowVisible(editor if holder is self or holder is None else holder, name not in names)
 
     def ask(self, name: str) -> None:
         """Point the user at this setting."""
@@ -153,6 +183,10 @@ class SettingsForm(QWidget):
             (editor.setCurrentText if isinstance(editor, QComboBox) else editor.setText)(path)
             self._commit(name)
 
+    def _line(self, name: str) -> QLineEdit | None:
+        editor = self.editors[name]
+        return editor.lineEdit() if isinstance(editor, QComboBox) else editor if isinstance(editor, QLineEdit) else None
+
     def _typed(self, name: str) -> Any:
         editor = self.editors[name]
         if isinstance(editor, QCheckBox):
@@ -167,8 +201,8 @@ class SettingsForm(QWidget):
             raise InputError(f"{label_of(name)} cannot be read: {error}. {FIELDS[name].metadata['help']}") from None
 
     def _commit(self, name: str) -> None:
-        if isinstance(editor := self.editors[name], QLineEdit):
-            editor.setModified(False)
+        if line := self._line(name):
+            line.setModified(False)
         if self._typed(name) != self._shown.get(name):
             self._shown[name] = self._typed(name)
             try:

@@ -31,7 +31,7 @@ def calibrate_now(session: Session, job: Job, reference: KnownSource) -> str:
     left_out = tuple(sorted({*report.array.left_out} - {*job.settings.leave_out}))
     array = report.array.changed(left_out=left_out)
     save_array(array.focused(None) if job.settings.distance else array, path)
-    session.apply(replace(job.settings, array=path, unit=None, speed=None), reopen=True)
+    session.apply(replace(job.settings, array=path, unit=array.unit, speed=None), reopen=True)
     after = "" if math.isnan(report.misfit_after_db) else f", and is now {report.misfit_after_db:z.1f} dB"
     misfit = f"The misfit was {report.misfit_before_db:z.1f} dB{after}."
     return " ".join([f"Calibrated, and saved the array as {path}.", misfit, *report.notes])

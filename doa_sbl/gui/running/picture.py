@@ -99,6 +99,7 @@ class Picture:
     radar: RadarMap | None
     heading: float | None
     notes: tuple[str, ...]
+    explained: float | None = None  # the sources' share of the signal; NaN without any, None where it is not measured
 
     @property
     def is_scan(self) -> bool:
@@ -149,6 +150,7 @@ class PictureMaker:
         return Picture(
             *(frame, delivery.arrived, block.array, spectrum, compared, top_db, truth, rows, history, channels, band),
             *(radar, job.settings.heading, tuple(notes)),
+            explained=_explained(block, estimate),
         )
 
     def _read_slowly(self, job: Job, estimate: Any) -> tuple[Channels, ReceiverBand | None]:
@@ -163,6 +165,11 @@ class PictureMaker:
             self._slow = Channels.of(job.recent.blocks, estimate.dead_channels, self._level_ceiling), band
             self._slow_job, self._slow_at = job, now
         return self._slow
+
+
+def _explained(block: Block, estimate: Any) -> float | None:
+    share = None if block.kind == "wideband" else getattr(estimate, "explained", None)
+    return share if share is None or len(estimate) else math.nan
 
 
 def _rows(results: Results, frame: int, spectrum: Spectrum, *, is_radar: bool) -> dict[str, NDArray[Any]]:

@@ -20,12 +20,14 @@ _STALE_SECONDS = 0.015  # while frames wait, pictures come no more often, and ge
 class Runner:
     """Solves whatever `job` feeds it, and leaves the newest picture for the window to collect."""
 
-    def __init__(self, solve: Solve, on_error: Callable[[Job, Exception], None]) -> None:
+    def __init__(
+        self, solve: Solve, on_error: Callable[[Job, Exception], None], on_rows: Callable[[Job, Results], None]
+    ) -> None:
         self.job: Job | None = None
         self.viewing = Viewing()
         self.pictured: tuple[Ledger | None, Picture | None] = (None, None)  # with the ledger of its capture
         self.solve_seconds = math.nan  # a frame, smoothed
-        self._solve, self._on_error = solve, on_error
+        self._solve, self._on_error, self._on_rows = solve, on_error, on_rows
         self._maker = PictureMaker(solve)
         self._latest: tuple[Job, Delivery, Results] | None = None
         self._made: tuple[object, Viewing] = (None, self.viewing)
@@ -64,6 +66,7 @@ class Runner:
         if len(results.failed) == results.frames:  # no picture will carry the cause
             self._on_error(job, CaptureError(f"A frame failed. {next(iter(results.failed.values()))}"))
         job.detections.add(delivery.block, results)
+        self._on_rows(job, results)
         self._latest = job, delivery, results
         job.waterfall.advance(delivery.block, results, delivery.seconds)
         if not job.feed.is_behind or time.monotonic() > self._picture_due:

@@ -20,7 +20,10 @@ from doa_sbl.gui.running.playback import Playback
 from doa_sbl.gui.running.recent_rows import RecentRows
 from doa_sbl.gui.running.recorder import Recorder
 from doa_sbl.gui.running.runner import Runner
+from doa_sbl.gui.running.sending import Sending
+from doa_sbl.gui.running.waiting import Waiting
 from doa_sbl.gui.running.waterfall import Waterfall
+from doa_sbl.model.destinations import Destinations
 from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
@@ -60,7 +63,8 @@ class Session:
         self._radar_stage: Stage | None = None
         self.notices: deque[Notice] = deque(maxlen=20)
         self.recorder = Recorder(self._report)
-        self.runner = Runner(solve, self._on_failure)
+        self.sending, self.waiting = Sending(self._report), Waiting()
+        self.runner = Runner(solve, self._on_failure, self.sending.add)
         self._solve = solve
         self._requests = ThreadPoolExecutor(1, "doa-sbl requests")
         self._last_request: Future[None] | None = None
@@ -99,7 +103,8 @@ class Session:
         if self.job is None:
             return "Open a recording, connect or simulate."
         recording = f"Recording: {self.recorder.frames} frames. " if self.recorder.path else ""
-        return recording + self.stream_state
+        sending = f"Sending: {self.sending.rows} rows. " if self.sending.to else ""
+        return recording + sending + self.stream_state
 
     @property
     def stream_state(self) -> str:
@@ -117,8 +122,16 @@ class Session:
 
     def change(self, **values: Any) -> None:
         """Change settings, and go on with the same capture."""
-        attempt = (self.job.capture, replace(self.settings, **values)) if self.job else None
-        self.request(lambda: self.apply(replace(self.settings, **values)), attempt)
+        attempt = (self.job.capture, replace(self.settings, **self.waiting.values | values)) if self.job else None
+        self.request(lambda: self.waiting.change(self.settings, values, self.apply), attempt)
+
+    def drop_waiting(self) -> None:
+        """Forget the settings that were typed and did not fit."""
+        self.request(self.waiting.clear)
+
+    def send(self, to: Destinations, capture: str | None, settings: Settings) -> None:
+        """Hand on the rows of this capture, which need not be open yet."""
+        self.save(lambda: self.sending.start(to, capture, [settings.array, settings.radar_config]))
 
     def view(self, **values: Any) -> None:
         """Change fields of `Viewing`."""
@@ -136,16 +149,8 @@ class Session:
 
     def request(self, work: Callable[[], str | None], attempt: Attempt | None = None) -> None:
         """Do `work` after earlier requests, and pass on its message or its error."""
-
-        def run() -> None:
-            try:
-                if message := work():
-                    self.notices.append(Notice(message))
-            except Exception as error:
-                self._report(error, attempt)
-
         if not self._is_closed:
-            self._last_request = self._requests.submit(run)
+            self._last_request = self._requests.submit(self._carry_out, work, attempt)
 
     def save(self, work: Callable[[], str | None]) -> None:
         """A request that writes a file, so that `close` always waits for it."""
@@ -175,11 +180,15 @@ class Session:
         wait(self._last_save)
         self._ending.start()
         self._ending.join(self._patience)
+        for stop in (self.recorder.stop, self.sending.stop):
+            self._carry_out(stop)
+
+    def _carry_out(self, work: Callable[[], str | None], attempt: Attempt | None = None) -> None:
         try:
-            if message := self.recorder.stop():
+            if message := work():
                 self.notices.append(Notice(message))
         except Exception as error:
-            self._report(error)
+            self._report(error, attempt)
 
     def _end_threads(self) -> None:
         self._requests.shutdown()
@@ -201,6 +210,9 @@ class Session:
             old.feed.close()
         if message := self.recorder.stop():
             self.notices.append(Notice(message))
+        if is_new:
+            self.waiting.clear()
+            self._carry_out(lambda: self.sending.stop_unless_for(capture))
         ledger, waterfall = (Ledger(), Waterfall()) if is_new or not old else (old.ledger, old.waterfall)
         feed = self._feed(source, ledger, None if is_new or not old else old.feed)
         if not is_stream or not old or old.recent.blocks:
