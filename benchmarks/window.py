@@ -54,7 +54,8 @@ def run_for(seconds):
 @click.option("--array", default="ula:16", show_default=True)
 @click.option("--view", type=click.Choice(["Cartesian", "Polar", "Map"]), default="Cartesian", show_default=True)
 @click.option("--solver-ms", default=0.0, help="Slow the solver by this much a frame.")
-def main(seconds, rate, array, view, solver_ms):
+@click.option("--tracks", is_flag=True)
+def main(seconds, rate, array, view, solver_ms, tracks):
     def slowed(block, settings, workers):
         time.sleep(len(block) * solver_ms / 1000)
         return process(block, settings, workers)
@@ -65,7 +66,7 @@ def main(seconds, rate, array, view, solver_ms):
         window.setGeometry(0, 0, 1600, 900)
         window.choose_view(view)
         window.show()
-        session.open(None, Settings(array=array))
+        session.open(None, Settings(array=array, tracks=tracks))
         while window.picture is None and (session.is_busy or session.job):
             run_for(0.1)
         if window.picture is None:

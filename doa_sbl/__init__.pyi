@@ -40,7 +40,9 @@ from .pipeline.outputs import open_outputs as open_outputs
 from .pipeline.process import process as process
 from .pipeline.radar import RadarPicture as RadarPicture
 from .pipeline.radar import estimate_radar as estimate_radar
+from .pipeline.tracks import track as track
 from .sources.opening import open_source as open_source
 from .sources.radar import simulate_radar as simulate_radar
 from .sources.scene import Echo as Echo
 from .sources.scene import simulate as simulate
+from .tracking.tracker import Tracker as Tracker

@@ -15,11 +15,12 @@ from doa_sbl.model.settings import Settings, as_flag
 from doa_sbl.pipeline.isolate import process_around_faults
 from doa_sbl.sources.opening import open_source
 from doa_sbl.sources.source import Source
+from doa_sbl.tracking import tracker_for
 
 
 def run_capture(capture: str, settings: Settings, outputs: Sequence[Output], limit: int | None) -> Tally:
     """Process a capture, and report on it to stderr. If it cannot be read, the tally holds the cause."""
-    tally, told = Tally(), set()
+    tally, told, tracker = Tally(), set(), tracker_for(settings)
 
     def tell(*notes: str) -> None:
         for note in map(as_note, notes):
@@ -32,8 +33,9 @@ def run_capture(capture: str, settings: Settings, outputs: Sequence[Output], lim
             try:
                 for block in source.blocks(0, limit):
                     for results in process_around_faults(block, settings):
+                        rows = tracker.follow(results) if tracker else results
                         for output in outputs:
-                            output.add(source, results)
+                            output.add(source, rows)
                         tally.add(results)
                     if source.n_frames is None:  # a stream may have no end at which to tell
                         tell(*source.notes, *tally.notes)
@@ -43,6 +45,10 @@ def run_capture(capture: str, settings: Settings, outputs: Sequence[Output], lim
                 tell(*source.notes, *tally.notes)
                 if tally.frames:
                     tell(f"{tally}; lost on the way {source.lost}" if source.n_frames is None else str(tally))
+                if tally.frames and tracker:
+                    from doa_sbl.cli.tables import print_tracks
+
+                    print_tracks(capture, tracker.summary)
     except CaptureError as error:
         tally.first_failure = str(error)
     if tally.first_failure:

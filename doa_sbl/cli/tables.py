@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import click
 import numpy as np
 from numpy.typing import NDArray
 from rich import box
@@ -24,6 +25,7 @@ _UNITS = {
     "m": ("m", 2),
     "mps": ("m/s", 2),
     "hz": ("Hz", 0),
+    "dps": ("deg/s", 2),
 }
 
 
@@ -65,3 +67,23 @@ def print_table(title: str, columns: Columns, names: Sequence[str] | None = None
     if with_header:
         console.print(Text(title, style="italic"), soft_wrap=True)
     Console(width=max(console.width, needed)).print(table)
+
+
+def print_tracks(capture: str, summary: Columns) -> None:
+    """One line for each track, on stderr."""
+    lines = [dict(zip(summary, values, strict=True)) for values in zip(*summary.values(), strict=True)]
+    texts = [_describe_track(line) for line in lines] or ["No tracks. One starts once a source has shown a few times."]
+    click.echo("\n".join(f"{capture}: {text}" for text in texts), err=True)
+
+
+def _describe_track(line: dict[str, Any]) -> str:
+    is_timed = math.isfinite(line["first_s"])
+    span = "{first_s:.2f} to {last_s:.2f} s" if is_timed else "frames {first_frame} to {last_frame}"
+    parts = [f"{line['frequency_hz'] / 1e6:.4f} MHz"] if "frequency_hz" in line else []
+    for name in ("azimuth", "elevation"):
+        if line[f"{name}_std_deg"] > 0:
+            rate = f" ({line[f'{name}_rate_dps']:+z.2f} deg/s)" if is_timed else ""
+            parts.append(f"{name} {line[f'{name}_deg']:z.2f} +/- {line[f'{name}_std_deg']:.2f} deg{rate}")
+    parts += [f"bearing {line['bearing_deg']:.1f} deg"] if "bearing_deg" in line else []
+    start = f"track {line['track']}, {span.format_map(line)}, measured in {line['measured_frames']} frames"
+    return f"{start}, last at {', '.join(parts)}"

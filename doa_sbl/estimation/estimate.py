@@ -15,6 +15,7 @@ from arrays.sensor_array import METRES, SPEED_OF_LIGHT
 from doa_sbl.estimation import remarks
 from doa_sbl.estimation.finder import Finder, frame_of_rows
 from doa_sbl.estimation.inputs import NOT_FINITE
+from doa_sbl.estimation.task import Task
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.results import SOURCE_COLUMNS, decibels
 from doa_sbl.model.tabular import Tabular
@@ -65,6 +66,11 @@ class _Sources(Tabular):
     def source_columns(self) -> dict[str, Reals]:
         """The columns that describe each source, under the names of the command line's CSV."""
         return {name: read(self) for name, read in SOURCE_COLUMNS.items()}
+
+    @property
+    def task(self) -> Task:
+        """The array and options that these were estimated with."""
+        return self._finder.task
 
     @property
     def grid(self) -> Reals:

@@ -24,6 +24,7 @@ class Handlers(NamedTuple):
     step: Callable[[int], None]  # by this many frames
     choose_view: Callable[[str], None]
     reset_zoom: Callable[[], None]
+    turn_polar: Callable[[], None]
     set_history: Callable[[float], None]  # in seconds
     apply_theme: Callable[[], None]
     dismiss: Callable[[], None]
@@ -86,6 +87,8 @@ def build_menus(
         add(view, name, f"&{name}", f"Ctrl+{number}", tip, functools.partial(on.choose_view, name))
     make_choice(*plots.directions)
     add(view, "Zoom out", "Reset the &zoom", "Ctrl+0", "The wheel zooms in", on.reset_zoom)
+    tip = "Turn the polar view by the heading, if one is set"
+    add(view, "North up", "&North up", "Ctrl+4", tip, on.turn_polar).setCheckable(True)
     history = view.addMenu("&Waterfall")
     for name, seconds in _HISTORY_SECONDS.items():
         add(history, name, name, "", "Playing time", functools.partial(on.set_history, seconds))

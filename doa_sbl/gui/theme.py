@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtGui import QColor, QPalette, QPen
 from PySide6.QtWidgets import QApplication
 
-from doa_sbl.gui.running.waterfall import DETECTION
+from doa_sbl.gui.running.waterfall import LEVELS, SHADES
 
 
 @dataclass(frozen=True)
@@ -24,14 +24,25 @@ class Theme:
     truth: str
     alarm: str
     ramp: tuple[str, ...]  # from weak to strong
+    tracks: tuple[str, ...]  # `TRACK_INKS` of them
+
+    def track(self, number: int) -> str:
+        return self.tracks[(number - 1) % len(self.tracks)]
+
+    @cached_property
+    def marks(self) -> list[int]:
+        """The colour table of the waterfall's marks: the weaker, the more transparent."""
+        inks = [QColor(name).rgb() & 0xFFFFFF for name in (self.source, self.faint, *self.tracks)]
+        opacities = (255 * np.linspace(0, 1, LEVELS) ** 0.8).astype(int).tolist()
+        return [opacity << 24 | ink for opacity in opacities for ink in inks]
 
     @cached_property
     def shades(self) -> list[int]:
-        """The colour table of images: the ramp, then the colour of a detection."""
+        """The colour table of images."""
         stops = np.array([QColor(name).getRgb() for name in self.ramp], float)
-        places = np.linspace(0, len(stops) - 1, DETECTION)
+        places = np.linspace(0, len(stops) - 1, SHADES)
         colours = np.array([np.interp(places, range(len(stops)), part) for part in stops.T], int).T
-        return [*(QColor(*colour).rgb() for colour in colours.tolist()), QColor(self.source).rgb()]
+        return [QColor(*colour).rgb() for colour in colours.tolist()]
 
     def of_bearing(self, turn: float) -> str:
         """The colour of a scan's emitter, by its direction as a part of the field of view."""
@@ -81,6 +92,7 @@ LIGHT = Theme(
     truth="#14833b",
     alarm="#c0182b",
     ramp=("#ffffff", "#eaf2fa", "#c3daf0", "#86b3de", "#3a78b8"),
+    tracks=("#d9480f", "#c2188f", "#00796b", "#9a7400", "#5b2bd0", "#1c2128", "#8a4b2a", "#5c8a00"),
 )
 DARK = Theme(
     window="#262b33",
@@ -95,4 +107,5 @@ DARK = Theme(
     truth="#52d689",
     alarm="#ff7b7b",
     ramp=("#14181e", "#152338", "#1a3c63", "#26639c", "#59a5e6"),
+    tracks=("#ffb02e", "#ff6ec7", "#3df0dc", "#fff95e", "#b79bff", "#ffffff", "#ff7f5c", "#b6f03d"),
 )

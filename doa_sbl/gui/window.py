@@ -116,6 +116,10 @@ class Window(QMainWindow):
         self.plots.choose(name)
         self.plots.show_picture(self.picture)
 
+    def turn_polar(self) -> None:
+        self.plots.polar.is_north_up = self.menu["North up"].isChecked()
+        self.plots.show_picture(self.picture)
+
     def reset_zoom(self) -> None:
         for plot in self.findChildren(Canvas):
             plot.reset_zoom()
@@ -124,6 +128,7 @@ class Window(QMainWindow):
         theme = self.status.theme = self.fit.theme = DARK if self.menu["Dark"].isChecked() else LIGHT
         theme.install()
         self.banner.set_theme(theme)
+        self.readouts.set_theme(theme)
         for plot in self.findChildren(Canvas):
             plot.set_theme(theme)
 
@@ -139,6 +144,7 @@ class Window(QMainWindow):
         for timer in self._timers:
             timer.stop()
         kept = {"geometry": self.saveGeometry(), "docks": self.saveState(_LAYOUT_VERSION), "view": self.plots.wanted}
+        kept["north_up"] = self.plots.polar.is_north_up
         for name, value in (kept | {"plots": self.plots.saveState(), "dark": self.menu["Dark"].isChecked()}).items():
             self._memory.setValue(name, value)
         self._memory.sync()
@@ -162,6 +168,7 @@ class Window(QMainWindow):
             step=self.step,
             choose_view=self.choose_view,
             reset_zoom=self.reset_zoom,
+            turn_polar=self.turn_polar,
             set_history=lambda seconds: self.session.view(history_seconds=seconds),
             apply_theme=self.apply_theme,
             dismiss=self._dismiss,
@@ -179,6 +186,7 @@ class Window(QMainWindow):
             plot.released.connect(scene.release_source)
             plot.added.connect(scene.add)
             plot.removed.connect(scene.remove)
+            plot.track_chosen.connect(self.readouts.bearing.choose)
         self.plots.band.chosen.connect(self._choose_channel)
         for radar_plot in (self.plots.range_doppler, self.plots.top):
             radar_plot.picked.connect(lambda cell: self.session.view(cell=cell))
@@ -200,6 +208,8 @@ class Window(QMainWindow):
         is_dark = QGuiApplication.styleHints().colorScheme() != Qt.ColorScheme.Light
         self.menu["Dark"].setChecked(bool(self._memory.value("dark", is_dark, bool)))
         self.apply_theme()
+        self.menu["North up"].setChecked(bool(self._memory.value("north_up", False, bool)))
+        self.turn_polar()
         self.plots.wanted = "Polar" if self._memory.value("view") == "Polar" else "Cartesian"
 
     def _show_settings(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -31,6 +31,21 @@ def decibels(power: ArrayLike) -> NDArray[np.float64]:
     return 10 * np.log10(np.maximum(power, 1e-300))
 
 
+class Scope(NamedTuple):
+    """Where an array looks, and how finely."""
+
+    spans: tuple[float, float]  # degrees of azimuth and of elevation; 0 for a fixed angle
+    spread: tuple[float, ...]  # the 3 x 3 covariance of the elements' positions, in wavelengths
+    sample_rate: float  # Hz; 0 if not known
+
+
+class Timeline(NamedTuple):
+    """What tracks need beside the rows."""
+
+    frames: dict[str, NDArray[Any]]  # the columns that describe a frame, for every frame, empty ones too
+    scope: Scope
+
+
 @dataclass(frozen=True)
 class Results(Tabular):
     """One row a source, in the order of the frames."""
@@ -42,6 +57,7 @@ class Results(Tabular):
     notes: tuple[str, ...] = ()
     estimates: Any = None  # `[i]` gives the `Estimate` of the block's frame i; for radar, its range-Doppler picture
     block: Block | None = field(default=None, repr=False)  # that the rows came from
+    timeline: Timeline | None = None  # with `tracks` only
 
 
 @dataclass

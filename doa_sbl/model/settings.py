@@ -65,6 +65,9 @@ class ReportSettings:
         None, "Compass bearing of the array's +x axis; adds the column bearing_deg.", metavar="DEGREES"
     )
     twins: bool = option(False, "Add columns with the nearest direction that looks the same as each source.")
+    tracks: bool = option(False, "Follow the sources: lasting numbers, smoothed directions and their rates.")
+    track_hold: float = option(3.0, "Seconds for which a silent source's track goes on giving rows.", metavar="S")
+    track_rate: float | None = option(None, "Thin each track's rows to this many a second.", metavar="HZ")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,6 +21,7 @@ from doa_sbl.model.tabular import Tabular
 from doa_sbl.pipeline.isolate import process_around_faults
 from doa_sbl.sources.opening import open_source
 from doa_sbl.sources.source import Source
+from doa_sbl.tracking import tracker_for
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,6 +39,7 @@ class CaptureRows(Tabular):
         failed: the cause for each frame that could not be estimated, by its number.
         notes: what was assumed, and what else the user should know.
         capture: the path or URL as given.
+        tracks: with `tracks=True`, columns with one entry for each track.
     """
 
     columns: dict[str, NDArray[Any]]
@@ -45,6 +47,7 @@ class CaptureRows(Tabular):
     failed: dict[int, str]
     notes: list[str]
     capture: str = ""
+    tracks: dict[str, NDArray[Any]] | None = None
 
     def __len__(self) -> int:
         return len(self.columns["frame"])
@@ -64,7 +67,8 @@ class CaptureRows(Tabular):
             table.add(self.capture, self.columns)
 
     def _footer(self) -> list[str]:
-        return [f"{self.frames} frames, {len(self)} sources, {len(self.failed)} frames failed", *self.notes]
+        found = f"{len(self)} sources" if self.tracks is None else f"{len(self.tracks['track'])} tracks"
+        return [f"{self.frames} frames, {found}, {len(self.failed)} frames failed", *self.notes]
 
 
 def estimate_capture(
@@ -91,7 +95,7 @@ def estimate_capture(
     settings = with_options(settings or Settings(), options if array is None else options | {"array": array})
     if frames is not None and frames < 1:
         raise InputError(f"Ask for at least 1 frame, not {frames}.")
-    tally, pieces = Tally(), []
+    tally, pieces, tracker = Tally(), [], tracker_for(settings)
     failed: dict[int, str] = {}
     with open_source(capture, settings) as source, _saving(signals, source) as saver:
         if source.n_frames is None and frames is None:
@@ -99,7 +103,7 @@ def estimate_capture(
         for block in source.blocks(0, frames):
             for results in process_around_faults(block, settings, workers):
                 tally.add(results)
-                pieces.append(results.columns)
+                pieces.append((tracker.follow(results) if tracker else results).columns)
                 failed |= results.failed
                 if saver:
                     saver.add(source.name, results)
@@ -107,7 +111,8 @@ def estimate_capture(
         raise CaptureError(tally.first_failure)
     pieces = pieces or [dict.fromkeys(COLUMNS, np.empty(0))]
     columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
-    return CaptureRows(columns, tally.frames, failed, list(distinct([*source.notes, *tally.notes])), source.name)
+    notes: list[str] = list(distinct([*source.notes, *tally.notes]))
+    return CaptureRows(columns, tally.frames, failed, notes, source.name, tracker.summary if tracker else None)
 
 
 @contextlib.contextmanager

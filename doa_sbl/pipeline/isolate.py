@@ -21,7 +21,8 @@ def process_around_faults(block: Block, settings: Settings, workers: int | None 
         silence = process(replace(block.part(0, 1), data=np.zeros_like(block.data[:1])), settings, workers)
         if len(block) == 1:
             columns = {name: values[:0] for name, values in silence.columns.items()}
-            yield Results(columns, frames=1, failed={block.first: str(error)}, notes=block.notes)
+            failed = {block.first: str(error)}
+            yield Results(columns, frames=1, failed=failed, notes=block.notes, timeline=silence.timeline)
         else:
             yield from process_around_faults(block.part(0, len(block) // 2), settings, workers)
             yield from process_around_faults(block.part(len(block) // 2, len(block)), settings, workers)

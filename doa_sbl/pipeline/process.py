@@ -13,21 +13,33 @@ from doa_sbl.estimation.remarks import is_ambiguity, listed_twins
 from doa_sbl.files.captures.contents import clipping_note
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
-from doa_sbl.model.notes import distinct
-from doa_sbl.model.results import Results
+from doa_sbl.model.notes import NoteKind, distinct
+from doa_sbl.model.results import Results, Timeline
 from doa_sbl.model.settings import Settings
-from doa_sbl.pipeline.rows import process_narrowband, process_scan, process_wideband
+from doa_sbl.pipeline.rows import frame_columns, process_narrowband, process_scan, process_wideband
+from doa_sbl.tracking.scope import check_tracking, scope_of_block
 
 _NAMED_SOURCES = 8
+_UNTIMED = NoteKind("The frames have no times, so tracks have no rates or ages. Give `sample_rate` for those.")
 
 
 def process(block: Block, settings: Settings, workers: int | None = None) -> Results:
     """Estimate every frame of `block` on `workers` threads, by default one a core."""
-    results = _estimate(block, settings, workers)
+    results = replace(_estimate(block, settings, workers), timeline=_timeline(block, settings))
     notes = distinct((*block.notes, *_array_notes(block), *results.notes, *_first_twins(block, results, settings)))
+    if settings.tracks and block.time_s is None:
+        notes.append(_UNTIMED())
     columns = results.columns | _added_columns(block, results, settings)
     columns["utc_s"] = columns.pop("utc_s")  # last, for programs that read the others by their place
     return replace(results, columns=columns, notes=tuple(notes), block=block)
+
+
+def _timeline(block: Block, settings: Settings) -> Timeline | None:
+    """What a `Tracker` needs to follow the block's rows, if tracks are wanted."""
+    check_tracking(settings)
+    if not settings.tracks:
+        return None
+    return Timeline(frame_columns(block, np.arange(len(block))), scope_of_block(block, settings))
 
 
 def _estimate(block: Block, settings: Settings, workers: int | None) -> Results:

@@ -7,10 +7,11 @@ SETTINGS = "settings.json"
 RESULTS = "results.csv"
 INPUTS = "inputs.csv"
 FAILURES = "failed-frames.csv"
+TRACKS = "tracks.csv"
 FIGURE = "bearings.png"
 SPECTRA = "spectra"
 COPIES = ("results.jsonl", "results.parquet", "results.mat")  # made on request
-OUTPUTS = (RESULTS, INPUTS, FAILURES, FIGURE, SPECTRA, SETTINGS, RECORD)
+OUTPUTS = (RESULTS, INPUTS, FAILURES, TRACKS, FIGURE, SPECTRA, SETTINGS, RECORD)
 
 
 def is_output(path: Path) -> bool:

@@ -8,9 +8,21 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from doa_sbl.model.notes import Note, NoteKind, as_note
-from doa_sbl.model.results import Tally
+from doa_sbl.model.results import Scope, Tally
+
+Packed = dict[str, tuple[str, bytes]]  # columns, each as its type and its bytes
+
+
+def pack(columns: dict[str, NDArray[Any]]) -> Packed:
+    return {name: (values.dtype.str, values.tobytes()) for name, values in columns.items()}
+
+
+def unpack(packed: Packed) -> dict[str, NDArray[Any]]:
+    return {name: np.frombuffer(content, kind) for name, (kind, content) in packed.items()}
 
 
 class Part(msgspec.Struct):
@@ -22,6 +34,7 @@ class Part(msgspec.Struct):
     frame_seconds: float | None = None
     columns: tuple[str, ...] = ()
     rows: bytes = b""  # CSV
+    untracked: list[tuple[Packed, Packed, Scope]] = []  # with tracks, in place of `rows`: detections and timelines
     tally: Tally = msgspec.field(default_factory=Tally)
     failed: dict[int, str] = {}  # the cause, by frame number
     points: bytes = b""  # a sample of the rows, for the summary figure

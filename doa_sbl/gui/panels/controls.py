@@ -18,7 +18,7 @@ from doa_sbl.sources.simulator import Stage
 
 _SET_UP = ("array", "unit", "frequency", "tune", "gain", "heading")
 _CHANNEL = ("sample_rate", "channel_offset", "channel_bandwidth", "scan")
-_MAIN = (*_SET_UP, *_CHANNEL, "method", "n_sources", "false_alarm", "azimuth", "elevation", "snapshots")
+_MAIN = (*_SET_UP, *_CHANNEL, "tracks", "method", "n_sources", "false_alarm", "azimuth", "elevation", "snapshots")
 _RADAR = tuple(RadarSettings.__dataclass_fields__)
 _NOTHING = "nothing"
 

@@ -6,19 +6,30 @@ from collections.abc import Iterable
 from typing import Any
 
 from numpy.typing import NDArray
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QHeaderView, QMainWindow, QPlainTextEdit, QTableWidget, QTableWidgetItem, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QColor, QResizeEvent
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QMainWindow,
+    QPlainTextEdit,
+    QTableWidget,
+    QTableWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
 
+from doa_sbl.gui.panels.bearing import BearingReadout
 from doa_sbl.gui.panels.settings_form import as_label
 from doa_sbl.gui.panels.widgets import add_dock
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.picture import Picture
+from doa_sbl.gui.theme import LIGHT, Theme
 from doa_sbl.gui.views.channels import LayoutPlot, LevelPlot
 from doa_sbl.model.notes import as_note, worded
 
 # By result column: its heading, digits, and the widest text that it is sized for.
 _COLUMNS = {
+    "track": ("Track", 0, "● 00"),
     "frequency_hz": ("Frequency\n(MHz)", 4, "0000.0000"),
     "bandwidth_hz": ("Width\n(kHz)", 1, "000.0"),
     "range_m": ("Range\n(m)", 2, "00.00"),
@@ -26,6 +37,7 @@ _COLUMNS = {
     "azimuth_deg": ("Azimuth\n(°)", 2, "-000.00 ±0.00"),
     "elevation_deg": ("Elevation\n(°)", 2, "-00.00 ±0.00"),
     "bearing_deg": ("Compass\n(°)", 1, "000.0"),
+    "azimuth_rate_dps": ("Rate\n(°/s)", 1, "-00.0"),
     "distance_m": ("Distance\n(m)", 2, "00.00"),
     "distance_wavelengths": ("Distance\n(λ)", 1, "000.0"),
     "spread_deg": ("Spread\n(°)", 1, "00.0"),
@@ -42,8 +54,12 @@ _WIDTH = 290
 class SourceTable(QTableWidget):
     """Rows are in the order of their first column, not of power, so that they keep their places from frame to frame."""
 
+    track_chosen = Signal(int)
+
     def __init__(self) -> None:
         super().__init__()
+        self.theme, self._tracks = LIGHT, list[int]()
+        self.cellPressed.connect(self._choose)
         self.setToolTip("± is one standard error. Power and SNR are per element and snapshot.")
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
@@ -70,6 +86,14 @@ class SourceTable(QTableWidget):
                 if errors is not None and errors[index] > 0 and not math.isnan(errors[index]):
                     text += f" ±{errors[index]:.2f}" if errors[index] < 10 else f" ±{min(errors[index], 180):.0f}"
                 self._cell(place, column).setText(text)
+        self._tracks = rows["track"][order].tolist() if "track" in rows else []
+        for place, number in enumerate(self._tracks):
+            self._cell(place, 0).setText(f"{'●' if rows['measured'][order[place]] else '○'} {number}")
+            self._cell(place, 0).setForeground(QColor(self.theme.track(number)))
+
+    def _choose(self, row: int) -> None:
+        if 0 <= row < len(self._tracks):
+            self.track_chosen.emit(self._tracks[row])
 
     def _cell(self, row: int, column: int) -> QTableWidgetItem:
         if (cell := self.item(row, column)) is None:
@@ -80,6 +104,7 @@ class SourceTable(QTableWidget):
 
     def _set_columns(self, names: list[str]) -> None:
         self.names = names
+        self.clearContents()  # with their colours
         self.setColumnCount(len(names))
         self.setHorizontalHeaderLabels([_COLUMNS[name][0] for name in names])
         texts = ([widest, *heading.split()] for heading, _, widest in map(_COLUMNS.__getitem__, names))
@@ -120,28 +145,46 @@ class Notes(QPlainTextEdit):
 class Readouts:
     def __init__(self, window: QMainWindow) -> None:
         self.table, self.notes, self.levels, self.layout = SourceTable(), Notes(), LevelPlot(), LayoutPlot()
+        self.bearing = BearingReadout()
+        self.table.track_chosen.connect(self.bearing.choose)
+        sources = QWidget()
+        layout = QVBoxLayout(sources)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.bearing)
+        layout.addWidget(self.table, 1)
+        self.bearing.hide()
         parts: dict[str, QWidget] = {
-            "Sources": self.table,
+            "Sources": sources,
             "Notes": self.notes,
             "Channels": self.levels,
             "Array": self.layout,
         }
         docks = [add_dock(window, title, part, Qt.DockWidgetArea.RightDockWidgetArea) for title, part in parts.items()]
-        window.resizeDocks(docks, [190, 110, 170, 170], Qt.Orientation.Vertical)
+        window.resizeDocks(docks, [280, 80, 150, 150], Qt.Orientation.Vertical)
         window.resizeDocks(docks[:1], [_WIDTH], Qt.Orientation.Horizontal)
         self._window, self._sources = window, docks[0]
         self._picture: Picture | None = None
         self._job: Job | None = None
 
+    def set_theme(self, theme: Theme) -> None:
+        self.table.theme = self.bearing.theme = theme
+        self._picture = None
+
     def show_picture(self, picture: Picture | None, job: Job | None) -> None:
         if job is not self._job:
             self._job = job
             self.notes.forget()
+            self.bearing.forget()
+        has_tracks = picture is not None and picture.tracks is not None
+        self.bearing.setVisible(has_tracks)
+        if picture and job and has_tracks:
+            self.bearing.show_picture(picture, is_live=job.feed.source.n_frames is None)
         self.notes.show_notes([*(job.feed.source.notes if job else ()), *(picture.notes if picture else ())])
         if picture is self._picture:
             return
         before, self._picture = self._picture, picture
-        self._sources.setWindowTitle(f"Sources in frame {picture.frame}" if picture else "Sources")
+        kind = "Tracks" if has_tracks else "Sources"
+        self._sources.setWindowTitle(kind + (f" in frame {picture.frame}" if picture else ""))
         was_forced, least = self.table.width() == self.table.minimumWidth(), self.table.minimumWidth()
         self.table.show_rows(picture.rows if picture else {})
         if was_forced and self.table.minimumWidth() < least:  # give back the room that more columns took

@@ -71,6 +71,7 @@ class Viewing:
 
 class History(NamedTuple):
     image: NDArray[np.uint8]
+    marks: NDArray[np.uint8]
     depth: float  # from its top to its bottom
     unit: str
 
@@ -99,11 +100,18 @@ class Picture:
     radar: RadarMap | None
     heading: float | None
     notes: tuple[str, ...]
+    time_s: float
+    tracks: dict[str, NDArray[Any]] | None  # the frame's rows, whole, if tracks are on
     explained: float | None = None  # the sources' share of the signal; NaN without any, None where it is not measured
 
     @property
     def is_scan(self) -> bool:
         return "frequency_hz" in self.rows
+
+    @property
+    def compass(self) -> float | None:
+        """The heading, if the plotted angle has a compass bearing."""
+        return None if self.spectrum.axis or self.radar else self.heading
 
 
 class PictureMaker:
@@ -116,7 +124,9 @@ class PictureMaker:
         self._slow_job: Job | None = None
         self._slow_at = -math.inf
 
-    def make(self, job: Job, delivery: Delivery, results: Results, viewing: Viewing) -> Picture | None:
+    def make(
+        self, job: Job, delivery: Delivery, results: Results, viewing: Viewing, tracks: Results | None = None
+    ) -> Picture | None:
         """Of the last frame that was solved, if any."""
         block = delivery.block
         index = next((i for i in reversed(range(len(block))) if block.first + i not in results.failed), None)
@@ -143,13 +153,14 @@ class PictureMaker:
         top_db = self._ceiling.follow(spectrum.peak_db)
         scale, unit = job.feed.time_scale
         job.waterfall.set_beam(spectrum, top_db, viewing.history_seconds, scale)
-        history = History(job.waterfall.image.copy(), viewing.history_seconds * scale, unit)
+        history = History(job.waterfall.image.copy(), job.waterfall.marks.copy(), viewing.history_seconds * scale, unit)
         frame, truth = block.first + index, block[index].truth
-        rows = _rows(results, frame, spectrum, is_radar=radar is not None)
+        followed = None if tracks is None else _in_frame(tracks, frame)
+        rows = _rows(_in_frame(tracks or results, frame), spectrum, has_twins=radar is None and tracks is None)
         channels, band = self._read_slowly(job, estimate)
         return Picture(
             *(frame, delivery.arrived, block.array, spectrum, compared, top_db, truth, rows, history, channels, band),
-            *(radar, job.settings.heading, tuple(notes)),
+            *(radar, job.settings.heading, tuple(notes), block[index].time_s, followed),
             explained=_explained(block, estimate),
         )
 
@@ -172,15 +183,18 @@ def _explained(block: Block, estimate: Any) -> float | None:
     return share if share is None or len(estimate) else math.nan
 
 
-def _rows(results: Results, frame: int, spectrum: Spectrum, *, is_radar: bool) -> dict[str, NDArray[Any]]:
-    """A frame's columns, less those that say nothing, and with each source's first twin if any has one."""
+def _in_frame(results: Results, frame: int) -> dict[str, NDArray[Any]]:
     chosen = results.columns["frame"] == frame
-    rows = {name: column[chosen] for name, column in results.columns.items()}
+    return {name: column[chosen] for name, column in results.columns.items()}
+
+
+def _rows(rows: dict[str, NDArray[Any]], spectrum: Spectrum, *, has_twins: bool) -> dict[str, NDArray[Any]]:
+    """A frame's columns, less those that say nothing, and with each source's first twin if any has one."""
     if len(spectrum.elevations) == 1 and not (rows["elevation_deg"] != spectrum.elevations[0]).any():
         del rows["elevation_deg"]
     for name in ("distance_m", "distance_wavelengths", "spread_deg"):
         if name in rows and (np.isnan(rows[name]).all() or (name == "distance_wavelengths" and "distance_m" in rows)):
             del rows[name]
-    if not is_radar and any(map(len, spectrum.twins)):
+    if has_twins and any(map(len, spectrum.twins)):
         rows["twin"] = np.array([twins[0, spectrum.axis] if len(twins) else np.nan for twins in spectrum.twins])
     return rows

@@ -6,11 +6,13 @@ import time
 from collections.abc import Callable
 
 from doa_sbl.gui.running.feed import PATIENCE_SECONDS, Delivery, Ledger
+from doa_sbl.gui.running.following import Following
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.picture import Picture, PictureMaker, Solve, Viewing
 from doa_sbl.model.errors import CaptureError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Results
+from doa_sbl.model.settings import Settings
 
 _CALL_SECONDS = 0.015  # one call of the solver takes about this long at most, unless one frame takes longer
 _MOST_FRAMES = 1 << 14
@@ -29,7 +31,8 @@ class Runner:
         self.solve_seconds = math.nan  # a frame, smoothed
         self._solve, self._on_error, self._on_rows = solve, on_error, on_rows
         self._maker = PictureMaker(solve)
-        self._latest: tuple[Job, Delivery, Results] | None = None
+        self._latest: tuple[Job, Delivery, Results, Results | None] | None = None
+        self._following = Following(Settings())
         self._made: tuple[object, Viewing] = (None, self.viewing)
         self._picture_due = 0.0
         self._most = 1
@@ -51,6 +54,7 @@ class Runner:
                 if before is None or before.ledger is not job.ledger:
                     self._maker, self._latest = PictureMaker(self._solve), None
                 before, self._most, self.solve_seconds = job, 1, math.nan
+                self._following = Following(job.settings)
             try:
                 self._step(job)
             except Exception as error:
@@ -65,10 +69,11 @@ class Runner:
         job.recent.add(delivery)
         if len(results.failed) == results.frames:  # no picture will carry the cause
             self._on_error(job, CaptureError(f"A frame failed. {next(iter(results.failed.values()))}"))
-        job.detections.add(delivery.block, results)
-        self._on_rows(job, results)
-        self._latest = job, delivery, results
-        job.waterfall.advance(delivery.block, results, delivery.seconds)
+        rows, tracks = self._following.follow(delivery.block, results)
+        job.detections.add(delivery.block, rows)
+        self._on_rows(job, rows)
+        self._latest = job, delivery, results, tracks
+        job.waterfall.advance(delivery.block, results, delivery.seconds, tracks)
         if not job.feed.is_behind or time.monotonic() > self._picture_due:
             self._make_picture()
 
@@ -88,6 +93,6 @@ class Runner:
         latest, viewing = self._latest, self.viewing
         if latest is not None and (latest is not self._made[0] or viewing is not self._made[1]):
             self._made, start = (latest, viewing), time.monotonic()
-            if picture := self._maker.make(*latest, viewing):
+            if picture := self._maker.make(*latest[:3], viewing, latest[3]):
                 self.pictured = latest[0].ledger, picture
             self._picture_due = start + max(_STALE_SECONDS, 3 * (time.monotonic() - start))

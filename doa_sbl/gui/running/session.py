@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from arrays.boards import BOARDS
 from doa_sbl.gui.running.feed import Counts, Feed, Ledger
+from doa_sbl.gui.running.following import Following
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.live_feed import LiveFeed
 from doa_sbl.gui.running.picture import Picture, Solve
@@ -35,6 +36,7 @@ from doa_sbl.sources.source import Source
 
 # Settings that no source reads, so that changing them need not open it again.
 _SOLVER_ONLY = {"method", "n_sources", "false_alarm", "noise_variance", "grid", "refine", "heading", "twins"}
+_SOLVER_ONLY |= {"tracks", "track_hold", "track_rate"}
 _VIEW = {"azimuth", "elevation"}  # read by the simulator alone
 
 
@@ -241,7 +243,7 @@ class Session:
         """Solve one frame. This finds what is wrong with the settings, and compiles while the old ones still run."""
         if block is None:
             raise CaptureError("The capture holds no whole frame. Choose a shorter frame, or another file.")
-        self._solve(block.part(0, 1), settings, 1)
+        Following(settings).follow(first := block.part(0, 1), self._solve(first, settings, 1))
 
     def _on_failure(self, job: Job, error: Exception) -> None:
         """A stream shows what is wrong only with its first frames. Then go back to what ran before."""

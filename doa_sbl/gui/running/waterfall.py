@@ -1,6 +1,7 @@
 """The recent past as an image of fixed size."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +11,17 @@ from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Results
 
 ROWS, COLUMNS = 200, 720
-DETECTION = 255  # lower values are the beamformer's power
+SHADES = 256
+# A mark is its ink plus INKS times its level of power. Ink 0 is a source, 1 a detection under tracks, the rest tracks.
+INKS, LEVELS, TRACK_INKS = 10, 25, 8
+_HEADROOM_DB, _MARK_SPAN_DB = 8.0, 40.0  # marks are boldest this far below the ceiling, and fade over this span
+_HELD_LEVEL = 5
 _LEAST_SPAN_DB, _MOST_SPAN_DB = 5.0, 28.0
 
 
 def shades(power_db: NDArray[np.float64], top_db: float, span_db: float) -> NDArray[np.uint8]:
-    """Powers as image values below `DETECTION`."""
-    return np.clip((power_db - top_db + span_db) * ((DETECTION - 1) / span_db), 0, DETECTION - 1).astype(np.uint8)
+    """Powers as image values."""
+    return np.clip((power_db - top_db + span_db) * ((SHADES - 1) / span_db), 0, SHADES - 1).astype(np.uint8)
 
 
 def beam_shades(beam_db: NDArray[np.float64], ceiling_db: float) -> NDArray[np.uint8]:
@@ -26,33 +31,39 @@ def beam_shades(beam_db: NDArray[np.float64], ceiling_db: float) -> NDArray[np.u
 
 
 class Waterfall:
-    """Bearing across and time down, newest on top: the beam of the frames that were drawn, the sources of all."""
+    """Bearing across and time down, newest on top: the beam of the frames that were drawn, the sources of all.
+
+    `image` holds the beam's shades, and `marks` the sources to lay over it, with 0 for none.
+    """
 
     def __init__(self) -> None:
         self.image = np.zeros((ROWS, COLUMNS), np.uint8)
+        self.marks = np.zeros_like(self.image)
+        self._ceiling_db = 0.0
         self._spectrum: Spectrum | None = None
         self._row = self.image[0].copy()
         self._scale: object = None
         self._row_seconds, self._rows_owed = math.inf, 0.0
-        self._newest: tuple[Block, Results, float] | None = None
+        self._newest: tuple[Block, Results, float, Results | None] | None = None
         self._newest_rows = 0
 
-    def advance(self, block: Block, results: Results, seconds: float) -> None:
+    def advance(self, block: Block, results: Results, seconds: float, tracks: Results | None = None) -> None:
         """Move on by `seconds`, over which the block's frames are spread."""
-        self._newest = block, results, seconds
+        self._newest = block, results, seconds, tracks
         whole, self._rows_owed = divmod(self._rows_owed + seconds / self._row_seconds, 1)
         count = self._newest_rows = min(int(whole), ROWS)
         if count:
-            self.image[count:] = self.image[: ROWS - count]
+            self.image[count:], self.marks[count:] = self.image[: ROWS - count], self.marks[: ROWS - count]
         self._paint_newest()
 
     def set_beam(self, spectrum: Spectrum, ceiling_db: float, seconds: float, time_scale: object) -> None:
         """Use this beam from the newest block on, in an image `seconds` high. A change of either axis clears it."""
         angles = np.linspace(*spectrum.span, COLUMNS)
         self._row = beam_shades(np.interp(angles, spectrum.angles, spectrum.curve(spectrum.beam_db)), ceiling_db)
+        self._ceiling_db = ceiling_db
         self._spectrum, scale = spectrum, (spectrum.axis, spectrum.span, seconds, time_scale)
         if scale != self._scale and self._newest:
-            self._scale, self._row_seconds, self.image[:] = scale, seconds / ROWS, 0
+            self._scale, self._row_seconds, self.image[:], self.marks[:] = scale, seconds / ROWS, 0, 0
             self.advance(*self._newest)
         elif self._newest_rows:
             self._paint_newest()
@@ -60,11 +71,29 @@ class Waterfall:
     def _paint_newest(self) -> None:
         if self._spectrum is None or self._newest is None:
             return
-        (block, results, _), count = self._newest, self._newest_rows
-        self.image[:count] = self._row
-        low, high = self._spectrum.span
-        angles = self._spectrum.along(results.columns[("azimuth_deg", "elevation_deg")[self._spectrum.axis]])
+        (block, results, _, tracks), count = self._newest, self._newest_rows
+        self.image[:count], self.marks[:count] = self._row, 0
+        found = results.columns
+        self._mark(self._spectrum, block, found, INKS * self._levels(found) + (tracks is not None), is_track=False)
+        if tracks is not None:
+            rows = tracks.columns
+            levels = np.where(rows["measured"], np.maximum(self._levels(rows), 2 * _HELD_LEVEL), _HELD_LEVEL)
+            self._mark(self._spectrum, block, rows, INKS * levels + 2 + (rows["track"] - 1) % TRACK_INKS, is_track=True)
+
+    def _levels(self, rows: dict[str, NDArray[Any]]) -> NDArray[np.intp]:
+        share = 1 + (rows["power_db"] - self._ceiling_db + _HEADROOM_DB) / _MARK_SPAN_DB
+        return np.clip(share * LEVELS, 1, LEVELS - 1).astype(np.intp)
+
+    def _mark(
+        self, spectrum: Spectrum, block: Block, rows: dict[str, NDArray[Any]], marks: NDArray[Any], *, is_track: bool
+    ) -> None:
+        """Of marks that share a pixel the strongest shows, except that tracks cover detections."""
+        (low, high), count = spectrum.span, self._newest_rows
+        angles = spectrum.along(rows[("azimuth_deg", "elevation_deg")[spectrum.axis]])
         columns = np.clip((angles - low) * (COLUMNS / (high - low)), 1, COLUMNS - 1).round().astype(int)
-        age = block.first + len(block) - 1 - results.columns["frame"].astype(int)
-        rows = (age * count // len(block))[:, None] + np.arange(max(count // len(block), 1))
-        self.image[rows, columns[:, None]] = self.image[rows, columns[:, None] - 1] = DETECTION
+        age = block.first + len(block) - 1 - rows["frame"].astype(int)
+        lines = (age * count // len(block))[:, None] + np.arange(max(count // len(block), 1))
+        pixels = (lines * COLUMNS + columns[:, None])[..., None] - np.arange(2)
+        if is_track:
+            self.marks.put(pixels, 0)
+        np.maximum.at(self.marks.ravel(), pixels.ravel(), marks.astype(np.uint8).repeat(2 * lines.shape[1]))

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPolygonF
 
+from arrays.angles import compass_bearing
 from arrays.kinds import Reals
 from doa_sbl.gui.theme import LIGHT, Theme, pen
 
@@ -22,7 +23,22 @@ REACH = 12  # pixels within which a click takes a mark
 
 
 class _Axis(pg.AxisItem):
-    """Ticks a wide range of angles at the multiples of 15 degrees that people think in."""
+    """Ticks a wide range of angles at the multiples of 15 degrees that people think in.
+
+    With a `heading`, its coordinate is still the azimuth, but the ticks are those of the compass.
+    """
+
+    heading: float | None = None
+
+    def tickValues(self, minVal: float, maxVal: float, size: float) -> list[tuple[float, list[float]]]:
+        if (heading := self.heading) is None:
+            return super().tickValues(minVal, maxVal, size)
+        levels = super().tickValues(heading - maxVal, heading - minVal, size)
+        return [(step, [heading - bearing for bearing in bearings]) for step, bearings in levels]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        bearings = values if self.heading is None else compass_bearing(values, self.heading).tolist()
+        return super().tickStrings(bearings, scale, spacing)
 
     def tickSpacing(self, minVal: float, maxVal: float, size: float) -> list[tuple[float, float]]:
         span = abs(maxVal - minVal)
@@ -69,6 +85,15 @@ class Canvas(pg.PlotWidget):
             self._labels = (across, up)
             self.set_theme(self.theme)
 
+    def set_angle(self, name: str, up: str) -> None:
+        """Label the axes. If the picture has a compass, its bearings rise to the right in place of the azimuth."""
+        axis, heading = self.plotItem.getAxis("bottom"), self.picture.compass
+        self.set_labels(f"{name if heading is None else 'compass bearing'} (°)", up)
+        if heading != axis.heading:
+            axis.heading = heading
+            self.box.invertX(heading is not None)
+            self.set_theme(self.theme)
+
     def set_limits(self, across: Range, up: Range) -> None:
         """The whole of each axis. An axis that has not changed keeps the user's zoom."""
         before, self._limits = self._limits, (across, up)
@@ -107,6 +132,8 @@ class Canvas(pg.PlotWidget):
         draw_lines(painter, area.left(), self.pixels(0, ticks[1])[1], area.right(), None)
 
     def describe(self, x: float, y: float) -> str:
+        heading = self.plotItem.getAxis("bottom").heading
+        x = x if heading is None else float(compass_bearing(x, heading))
         return ", ".join(f"{label} {value:.2f}" for label, value in zip(self._labels, (x, y), strict=True) if label)
 
     @property
@@ -124,13 +151,23 @@ class Canvas(pg.PlotWidget):
         point = self.box.mapSceneToView(event.position())
         return point.x(), point.y()
 
-    def draw_image(self, painter: QPainter, values: NDArray[np.uint8], across: Range, down: Range) -> None:
+    def draw_image(
+        self,
+        painter: QPainter,
+        values: NDArray[np.uint8],
+        across: Range,
+        down: Range,
+        marks: NDArray[np.uint8] | None = None,
+    ) -> None:
         """Values (rows, columns) in the theme's shades, between the coordinates of the image's edges."""
-        values = np.ascontiguousarray(values)
-        image = QImage(values.data, values.shape[1], len(values), values.shape[1], QImage.Format.Format_Indexed8)
-        image.setColorTable(self.theme.shades)
-        corners = [self.box.mapViewToScene(QPointF(x, y)) for x, y in zip(across, down, strict=True)]
-        painter.drawImage(QRectF(*corners), image.convertToFormat(QImage.Format.Format_RGB32))
+        step = -1 if self.box.xInverted() else 1
+        image = _coloured(values[:, ::step], self.theme.shades, QImage.Format.Format_RGB32)
+        if marks is not None:
+            with QPainter(image) as over:
+                marked = _coloured(marks[:, ::step], self.theme.marks, QImage.Format.Format_ARGB32_Premultiplied)
+                over.drawImage(0, 0, marked)
+        corners = [self.box.mapViewToScene(QPointF(x, y)) for x, y in zip(across[::step], down, strict=True)]
+        painter.drawImage(QRectF(*corners), image)
 
     def draw_legend(self, painter: QPainter, entries: Iterable[tuple[str, str]]) -> None:
         """Texts, each in its colour, along the top."""
@@ -167,6 +204,13 @@ class Canvas(pg.PlotWidget):
     def _redraw_all(self) -> None:
         self.resetCachedContent()
         self.viewport().update()
+
+
+def _coloured(values: NDArray[np.uint8], colours: list[int], form: QImage.Format) -> QImage:
+    values = np.ascontiguousarray(values)
+    image = QImage(values.data, values.shape[1], len(values), values.shape[1], QImage.Format.Format_Indexed8)
+    image.setColorTable(colours)
+    return image.convertToFormat(form)
 
 
 def polygon(x: Reals, y: Reals) -> QPolygonF:

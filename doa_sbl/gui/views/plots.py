@@ -16,9 +16,10 @@ class Plots(QSplitter):
         super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.band, self.history = BandPlot(), HistoryPlot()
         self.range_doppler, self.top = RangeDopplerPlot(), TopPlot()
+        self.polar = PolarPlot()
         self.directions: dict[str, DirectionPlot] = {
             "Cartesian": CartesianPlot(),
-            "Polar": PolarPlot(),
+            "Polar": self.polar,
             "Map": SkyPlot(),
         }
         self.wanted = "Cartesian"  # the key of `directions` to show while the map is not

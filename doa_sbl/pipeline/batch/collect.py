@@ -19,26 +19,31 @@ from doa_sbl.files.batch.status import FAILURES_HEADER, InputReport, captures_wi
 from doa_sbl.files.slot import Slot
 from doa_sbl.model.errors import CaptureError
 from doa_sbl.model.results import add_tally
+from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.batch.inputs import Input
 from doa_sbl.pipeline.batch.task import GRID_CHANGES
+from doa_sbl.pipeline.batch.tracks import BatchTracks
 from doa_sbl.pipeline.bearing_history import POINT_COLUMNS, BearingHistory
 
 
-def collect(inputs: list[Input], store: PartStore, folder: Path) -> tuple[list[InputReport], list[str]]:
+def collect(
+    inputs: list[Input], store: PartStore, folder: Path, settings: Settings
+) -> tuple[list[InputReport], list[str]]:
     """Write the folder's outputs, and return the captures' reports and the inputs that proved to be none.
 
     results.csv comes last, so that a folder which has it has the others too.
     """
-    history = BearingHistory()
+    history, tracks = BearingHistory(), BatchTracks(settings)
     with replacing(folder / layout.RESULTS) as file:
         table = results_csv.Writer(file)
         with replacing(folder / layout.FAILURES) as failures:
             failures.write(FAILURES_HEADER)
-            reports = [_collect_one(capture, store, folder, table, failures, history) for capture in inputs]
+            reports = [_collect_one(capture, store, folder, table, failures, history, tracks) for capture in inputs]
         table.finish()
         notes = _notes_and_logs(inputs, reports, store)
         _keep_orphaned_rows(reports, folder)
         save_inputs(reports, set(notes), folder / layout.INPUTS)
+        tracks.save(folder / layout.TRACKS)
         with ThreadPoolExecutor(1) as drawing:
             figure = drawing.submit(history.save, folder / layout.FIGURE)
             os.fsync(file.fileno())  # the figure is drawn while the disk takes the rows
@@ -84,10 +89,11 @@ def _collect_one(
     table: results_csv.Writer,
     failures: IO[bytes],
     history: BearingHistory,
+    tracks: BatchTracks,
 ) -> InputReport:
     report, grid, parts = InputReport(capture.name), b"", parts_of(capture, store)
     first = next(parts)
-    for part in itertools.chain([first], parts):
+    for part in tracks.follow(capture.name, itertools.chain([first], parts)):
         try:
             table.write(part.columns, part.rows)
         except CaptureError as error:

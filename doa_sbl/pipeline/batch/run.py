@@ -66,7 +66,7 @@ def batch(
             schedule = Schedule([BatchTask(capture, portable, spectra) for capture in inputs], store)
             schedule.run(pool, progress or (lambda _: None))
             _refuse_useless_settings(inputs, store)
-            reports, notes = collect(inputs, store, folder)
+            reports, notes = collect(inputs, store, folder, settings)
             write_copies(folder, copies)
         except OSError as error:
             advice = f"What was finished is kept in {folder}. Put that right, and run the same again to resume."

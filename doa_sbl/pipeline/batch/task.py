@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from doa_sbl.files import results_csv
-from doa_sbl.files.batch.parts import Part
+from doa_sbl.files.batch.parts import Part, pack
 from doa_sbl.files.captures import read_capture
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.frames import Block
@@ -53,9 +53,12 @@ def run_task(task: BatchTask) -> Part:
                 for results in process_around_faults(block, task.settings, workers=1):
                     if task.spectra:
                         spectra += _spectra(results, part)
-                    rows.append(results_csv.rows(task.capture.name, results.columns))
-                    points.append(points_of(results))
-                    part.columns = tuple(results.columns)
+                    if timeline := results.timeline:
+                        part.untracked.append((pack(results.columns), pack(timeline.frames), timeline.scope))
+                    else:
+                        rows.append(results_csv.rows(task.capture.name, results.columns))
+                        points.append(points_of(results))
+                        part.columns = tuple(results.columns)
                     part.failed |= results.failed
                     part.tally.add(results)
             part.tally.notes = dict.fromkeys(distinct([*source.notes, *part.tally.notes]))

@@ -1,0 +1,1 @@
+"""The tracker's compiled part. It follows points in any coordinates, and knows nothing of arrays."""
