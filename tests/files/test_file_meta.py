@@ -55,6 +55,7 @@ def test_runs_are_joined(tmp_path, name, is_detached, is_killed):
     (block,), _ = read(path, dc="keep", snapshots=100)
     np.testing.assert_array_equal(np.hstack(block.data), DATA)
     np.testing.assert_allclose(block.time_s, [0, 1e-4, 2e-4])
+    assert block.epoch_s == START + 0.25
     assert len(capture_files(path)) == 1 + is_detached
     np.testing.assert_array_equal(samples(capture_files(path)[-1]), DATA)
 

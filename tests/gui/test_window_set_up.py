@@ -114,7 +114,8 @@ def test_connecting_asks_for_the_array_and_a_kraken_is_tuned(open_window):
             asked.form.editors["array"].setCurrentText("")
             enter(asked.url, server.stderr.readline().split()[1])
             assert "which array" in asked.message.text()
-            asked.form.editors["unit"].setCurrentText("m")
+            asked.focusNextChild()  # from the array, which is asked for
+            QTest.keyClicks(asked.focusWidget(), "m")
             enter(asked.form.editors["array"], "kraken:5:0.2")
             shows(window, [120])
             assert visible(window) & {"tune", "gain", "frequency", "zmq_tags"} == {"tune", "gain"}

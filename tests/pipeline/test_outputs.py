@@ -3,6 +3,7 @@
 import json
 import socket
 import time
+from dataclasses import replace
 from xml.dom import minidom
 
 import numpy as np
@@ -119,3 +120,23 @@ def test_bad_destinations_are_refused_before_the_run(tmp_path, monkeypatch, opti
     monkeypatch.chdir(tmp_path)
     run = CliRunner().invoke(main, ["estimate", "a.npy", "--array", "ula:8", *options.split()])
     assert (run.exit_code, cause in run.stderr, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_a_held_track_has_its_frames_time_and_is_not_put_on_the_map(tmp_path):
+    settings = ds.Settings(heading=100, tracks=True)
+    tracker, heard, silent = ds.Tracker(settings), heard_from(30).block, heard_from().block
+    with ds.open_outputs(out=tmp_path / "a.jsonl", kraken_app=tmp_path, position="1,2") as outputs:
+        for frame, block in enumerate([heard] * 8 + [silent] * 2):
+            block = replace(block, first=frame, time_s=np.array([frame / 2]))
+            outputs.add("a", tracker.follow(ds.process(block, settings)))
+    last = json.loads((tmp_path / "a.jsonl").read_text().splitlines()[-1])
+    assert (last["measured"], last["utc_s"]) == (0, NOON + 4.5)
+    assert int(xml_fields(tmp_path)["TIME"]) == 1000 * NOON + 4000
+
+
+def test_each_frequency_of_a_scan_has_a_line_for_the_map(tmp_path):
+    results = heard_from(30, 250)
+    with ds.open_outputs(kraken_app=tmp_path, position="1,2") as outputs:
+        outputs.add("a", replace(results, columns=results.columns | {"frequency_hz": np.array([434e6, 433e6])}))
+    lines = [line.split(", ") for line in (tmp_path / "DOA_value.html").read_text().splitlines()]
+    assert [(round(float(cells[1])), cells[4]) for cells in lines] == [(290, "434000000"), (150, "433000000")]

@@ -89,3 +89,10 @@ def test_a_closed_control_port_is_named():
 def test_bad_tunings_are_refused_before_connecting(receiver, scheme, options, cause):
     with pytest.raises(ds.InputError, match=cause):
         ds.open_source(receiver.replace("kraken", scheme), ds.Settings(array="kraken:5:0.2", unit="m", **options))
+
+
+def test_a_calibration_that_cannot_follow_is_refused_before_tuning(receiver):
+    array = ds.kraken(5, 0.2, unit="m", frequency=300e6)
+    array = ds.calibrate(ds.simulate(array, azimuth=0, snapshots=200, seed=0), array)
+    with pytest.raises(ds.InputError, match="calibration was made"):
+        ds.open_source(receiver, ds.Settings(array=array, tune=900e6))

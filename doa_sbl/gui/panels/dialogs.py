@@ -1,5 +1,6 @@
 """The questions that opening and calibrating ask. They do not block: the plots run on behind them."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -87,7 +88,8 @@ class UrlDialog(Dialog):
         self._then = then
         self.url.textChanged.connect(self._follow_address)
         self._follow_address()
-        self.setTabOrder(self.url, self.form.editors["array"])
+        for pair in itertools.pairwise([self.url, *self.form.editors.values()]):
+            self.setTabOrder(*pair)
         self.url.setFocus()
         self.url.selectAll()
 

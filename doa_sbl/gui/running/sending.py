@@ -43,7 +43,8 @@ class Sending:
                 except OtherColumnsError:
                     self._open(self.to)
                     self._outputs.add(job.feed.source.name, results)
-                    self._warn(f"The columns changed, so {self.to.out} starts anew. The rows before are kept as .old.")
+                    kept = f"The columns changed, so {self.to.out} began anew. The rows before are in its .old file."
+                    job.feed.source.notes.append(kept)
                 self.rows += len(results.columns["frame"])
             except (InputError, OSError) as error:
                 with contextlib.suppress(OSError):

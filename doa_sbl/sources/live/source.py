@@ -66,6 +66,7 @@ class LiveSource(Source):
         if address.scheme != KRAKEN:  # such a stream says nothing of itself, so a missing setting shows at once
             self._tune((None, None))
         else:
+            resolve_array(settings, carrier=settings.tune)  # a calibration that cannot follow is refused before tuning
             self.notes += wiring_notes(settings.array)
 
     @property
