@@ -44,9 +44,10 @@ class EngineFinder(Finder):
     def _search(self, frames: NDArray[np.complex128], snapshots: int) -> Found:
         count, size, columns = frames.shape
         local = self._local.__dict__
-        if local.get("shape") != (columns, snapshots):
+        shape = min(columns, size), min(snapshots, size)  # frames of any greater length share a work space
+        if local.get("shape") != shape:
             local.update(engine=self._new_engine(size, columns, snapshots), locate=unchecked(locate))
-            local["shape"] = columns, snapshots
+            local["shape"] = shape
         summary, rows = np.empty((count, LIVE + size)), np.empty((count * self._capacity, ROW))
         return summary, rows[: local["locate"](local["engine"], frames, snapshots, summary, rows)]
 

@@ -13,6 +13,7 @@ from doa_sbl.files.atomic import replacing
 from doa_sbl.files.captures.sigmf_files import DATA, META
 from doa_sbl.files.captures.sigmf_writer import SPECIFICATION
 from doa_sbl.files.slot import Slot
+from doa_sbl.model import utc
 
 _LONGEST_SILENCE = 10.0  # seconds that a sound file spends on keeping time with the capture
 _MOST_WAV_SAMPLES = 1_000_000_000  # a frame more still fits the format's 4 GiB
@@ -26,6 +27,7 @@ class Origin(NamedTuple):
     elevation: float
     sample_rate: float | None
     frequency: float | None  # Hz at the centre of a radio signal's file; 0 or None if unknown
+    epoch_s: float | None  # the UTC at position 0
 
     def __str__(self) -> str:
         elevation = f", elevation {self.elevation:z.1f}" * bool(self.elevation)
@@ -131,7 +133,9 @@ class SigmfSignal(SignalFile):
 
     def _add_capture(self, position: int) -> None:
         rate, frequency = self._origin.sample_rate, self._origin.frequency
-        capture = {"core:sample_start": self._count, "core:global_index": position}
+        capture: dict[str, Any] = {"core:sample_start": self._count, "core:global_index": position}
+        if rate and self._origin.epoch_s is not None:
+            capture["core:datetime"] = utc.as_text(self._origin.epoch_s + position / rate)
         self._captures.append(capture | ({"core:frequency": float(frequency)} if frequency else {}))
         fields = {
             "core:version": SPECIFICATION,

@@ -37,7 +37,8 @@ def process_scan(block: Block, settings: Settings, workers: int | None) -> Resul
 
     if block.kind in ("radar", "covariance"):
         raise InputError(f"A scan needs a receiver's samples, and these are {block.kind} frames. Leave --scan out.")
-    channels, keeps_dc = read_channels(settings.scan_channels), settings.dc == "keep" or TONE_NOTE in block.notes
+    channels = read_channels(settings.scan_channels)
+    keeps_dc = {"keep": True, "remove": False}.get(settings.dc, TONE_NOTE in block.notes or None)
     scanner = cached_scanner(block.array, block.sample_rate, channels, keeps_dc, **estimator_options(settings))
     return results_of(block, scanner.scan_many(block.data, workers))
 

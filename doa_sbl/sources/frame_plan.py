@@ -95,8 +95,8 @@ class FramePlan:
             return None
         channel = Channel(rate, offset, settings.channel_bandwidth, len(self.array))
         self.rate = channel.rate
-        if offset and self.array.unit and self.array.frequency:
-            self.array = _retuned(self.array, self.array.frequency + offset)
+        if offset and self.array.carrier:
+            self.array = _retuned(self.array, self.array.carrier + offset)
         return channel
 
     def _choose_length(self, settings: Settings, recorded: int | None) -> int:
@@ -140,4 +140,4 @@ def check_framing(settings: Settings) -> None:
 
 @functools.lru_cache(maxsize=8)
 def _retuned(array: SensorArray, frequency: float) -> SensorArray:
-    return array.at(frequency)
+    return array.tuned(frequency)

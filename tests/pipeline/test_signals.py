@@ -9,6 +9,9 @@ from click.testing import CliRunner
 
 import doa_sbl as ds
 from doa_sbl.cli.main import main
+from doa_sbl.files.captures import save_capture
+from doa_sbl.model.frames import Block
+from doa_sbl.pipeline.signals.saver import SignalSaver
 
 LINE = ds.ula(8)
 HALF_A_BEAM = np.degrees(0.886 / 4 / 2)
@@ -103,6 +106,25 @@ def test_talkers_are_saved_as_sound_that_keeps_time():
         assert (its_rate, len(output)) == (rate, 2 * rate)
         assert rejection_db(output, signals) > rejection_db(samples.mean(axis=0), signals) + 15
         assert np.var(output - signals[shares(output, signals).argmax()]) < 0.02 * signals.var()
+
+
+def test_a_streams_signal_keeps_its_place_and_its_utc_over_lost_frames():
+    samples = heard(np.random.default_rng(0), (1e5, 25e3, 30, 40), length=4096)[None]
+    saver = SignalSaver("out")
+    for frame, time_s in enumerate([2.0, 3.0]):
+        block = Block(samples, RING, frame, time_s=np.array([time_s]), sample_rate=RATE, epoch_s=86_400)
+        saver.add("stream", ds.process(block, ds.Settings(scan=True)))
+    saver.end_capture()
+    ((metadata, _),) = saved()
+    assert metadata["captures"][0]["core:datetime"].startswith("1970-01-02T00:00:02")
+    assert metadata["captures"][1]["core:global_index"] == pytest.approx(metadata["global"]["core:sample_rate"], abs=1)
+
+
+def test_a_channels_signal_is_saved_with_the_channels_frequency():
+    samples = heard(np.random.default_rng(0), (1e5, 25e3, 30, 40))
+    save_capture("band.sigmf-meta", samples[None], RING, RATE)
+    ds.estimate_capture("band.sigmf-meta", "uca:5:0.361", signals="out", channel_offset=1e5, channel_bandwidth=5e4)
+    assert saved()[0][0]["captures"][0]["core:frequency"] == CARRIER + 1e5
 
 
 def estimate(*arguments):

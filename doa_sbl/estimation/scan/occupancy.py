@@ -25,7 +25,7 @@ _CLEAR = 6.0  # times the square of what chance puts in a covariance
 
 
 class Occupancy:
-    """Of the channels that carry anything, each scaled to the same noise.
+    """Of the channels that carry anything, each scaled to the same noise. Data without any get `least_noise`.
 
     Attributes:
         floor: (B,) the noise in one cell of each bin.
@@ -33,14 +33,15 @@ class Occupancy:
         noise: the whole band's, per element and sample, in the cells' own units.
     """
 
-    def __init__(self, cells: Cells) -> None:
+    def __init__(self, cells: Cells, least_noise: float = 0.0) -> None:
         power = energy(cells.bins).astype(float) / cells.width
         levels = np.median(power, axis=1)
+        self._least = least_noise / max(levels.max(), 1e-300)
         is_live = levels > 1e-12 * levels.max()
         self._cells, self.size = cells, max(int(is_live.sum()), 1)
-        self._weights = np.where(is_live, 1 / np.maximum(levels, 1e-300), 0)
-        self._gains = np.sqrt(self._weights).astype(np.float32)
-        power = self._weights @ power / self.size
+        weights = np.where(is_live, 1 / np.maximum(levels, 1e-300), 0)
+        self._gains = np.sqrt(weights).astype(np.float32)
+        power = weights @ power / self.size
         self.floor = self._find_floor(power)
         self.excess = power / self.floor - 1
         self.noise = float(self.floor.mean() * levels.sum() / self.size)
@@ -55,8 +56,8 @@ class Occupancy:
         """The snapshots (M, n) of these cells in which a lone burst lies, or else all."""
         ends = np.clip((np.array([start, stop - 1]) - self._cells.first) // self._cells.width, 0, len(self.floor) - 1)
         noise = self.floor[ends[0] : ends[1] + 1].mean() * self.size
-        excess = self._weights @ (snapshots.real**2 + snapshots.imag**2) / noise - 1
-        total, count = np.r_[0, np.cumsum(excess)], len(excess)
+        excess = self._gains**2 @ np.abs(snapshots) ** 2 / noise - 1
+        total, count = _running_sum(excess), len(excess)
         lengths = _doublings(_SHORTEST, count // 2)
         peaks = np.array([np.max(total[length:] - total[:-length]) for length in lengths])
         if not len(peaks) or (scores := peaks / np.sqrt(lengths)).max() < max(
@@ -74,7 +75,7 @@ class Occupancy:
         groups = self._grouped(self._cells.bins)
         matrices = covariances(groups) * np.outer(self._gains, self._gains)
         weak = np.linalg.eigvalsh(matrices.astype(complex))[:, -self.size :][:, : max(self.size // 2, 1)].mean(axis=1)
-        weak = np.maximum(weak / groups.shape[2], 1e-9 * power.mean() + 1e-30)  # data without noise have rounding
+        weak = np.maximum(weak / groups.shape[2], 1e-9 * power.mean() + self._least + 1e-30)
         step = groups.shape[2] // self._cells.width
         smooth = np.log(ndimage.median_filter(weak, 5, mode="nearest"))
         shape = np.exp(np.interp(np.arange(len(power)), step * (np.arange(len(weak)) + 0.5) - 0.5, smooth))
@@ -89,7 +90,7 @@ class Occupancy:
         is_occupied, widths = np.zeros(count, bool), _doublings(1, count // 4)
         for width in widths:
             free = np.flatnonzero(~is_occupied)
-            total = np.r_[0, np.cumsum(self.excess[free])]
+            total = _running_sum(self.excess[free])
             limit = _limit(self.size * self._cells.width * width, false_alarm / len(widths) / count)
             for first in np.flatnonzero(total[width:] - total[:-width] > width * limit):
                 is_occupied[free[first : first + width]] = True
@@ -98,14 +99,13 @@ class Occupancy:
     def _bursts(self, is_occupied: NDArray[np.bool_], false_alarm: float) -> NDArray[np.bool_]:
         """(B,) the bins of signals too short to show in a frame's mean, by time-frequency tiles of all shapes."""
         scales = (~is_occupied / np.sqrt(self.floor * self.size)).astype(np.float32)
-        power: Any = 0
+        squares: Any = 0
         for channel, gain in zip(self._cells.bins, self._gains, strict=True):
-            rows = fft.ifft(
-                self._grouped((channel * (gain * scales)[:, None])[None])[0], norm="ortho", overwrite_x=True
-            )
-            power = power + np.abs(rows) ** 2
-        step, is_burst = power.shape[1] // self._cells.width, np.zeros_like(is_occupied)
-        slots = functools.reduce(np.add, (power[:, first::_SHORTEST] for first in range(_SHORTEST)))
+            rows = self._grouped(channel * (gain * scales)[:, None])
+            parts = fft.ifft(rows, norm="ortho", overwrite_x=True).view(np.float32)
+            squares += np.square(parts, out=parts)
+        step, is_burst = rows.shape[1] // self._cells.width, np.zeros_like(is_occupied)
+        slots = (squares.reshape(-1, 2 * _SHORTEST) @ np.ones(2 * _SHORTEST, np.float32)).reshape(len(rows), -1)
         searched = (~is_occupied[: step * len(slots)]).reshape(-1, step).mean(axis=1)  # the part of each row
         for _ in range(_MOST_BURSTS):
             if (tile := _best_tile(slots, self.size, false_alarm)) is None:
@@ -118,8 +118,10 @@ class Occupancy:
         return is_burst
 
     def _grouped(self, bins: NDArray[Any]) -> NDArray[Any]:
-        step = min(_GROUP, bins.shape[1])
-        return bins[:, : bins.shape[1] // step * step].reshape(len(bins), -1, step * bins.shape[2])
+        """Cells (..., bins, width) as (..., groups, cells)."""
+        *others, count, width = bins.shape
+        step = min(_GROUP, count)
+        return bins[..., : count // step * step, :].reshape(*others, -1, step * width)
 
     def _joined(self, runs: list[Run]) -> list[Run]:
         """A weak signal is found in patches, with much the same power between them."""
@@ -177,9 +179,14 @@ def _limit(count: int, chance: float) -> float:
 
 def _richest_run(values: Reals) -> Run:
     """The consecutive values with the greatest sum."""
-    total = np.r_[0, np.cumsum(values)]
+    total = _running_sum(values)
     last = int(np.argmax(total - np.minimum.accumulate(total)))
     return int(total[: last + 1].argmin()), last
+
+
+def _running_sum(values: Reals) -> Reals:
+    """From 0, so that the sum of a run is a difference."""
+    return np.concatenate([[0.0], values.cumsum(dtype=float)])
 
 
 def _doublings(first: int, most: int) -> list[int]:

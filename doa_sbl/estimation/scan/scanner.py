@@ -3,16 +3,18 @@
 import functools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from arrays.sensor_array import SensorArray
+from doa_sbl.estimation.beams import separating_beams
 from doa_sbl.estimation.estimate import Estimate
 from doa_sbl.estimation.estimator import Estimator, reuse
 from doa_sbl.estimation.inputs import NOT_FINITE, as_numbers, shape_error
-from doa_sbl.estimation.scan.cells import SPIKE_CELLS, Cells, energy
+from doa_sbl.estimation.scan.cells import Cells, are_images, energy
 from doa_sbl.estimation.scan.emitter import Emitter, join_parts
 from doa_sbl.estimation.scan.occupancy import BRIDGED, Occupancy
 from doa_sbl.estimation.scan.result import Bands, Emitters, ManyEmitters
@@ -24,6 +26,7 @@ from doa_sbl.solvers.engine import output
 
 _PHASE_STEP = 6e-4  # radians at the array's rim, between the frequencies that have an estimator each
 _ONE_WAVE = 0.9  # of the power at the carrier, which one direction explains if it is a signal
+_ROUNDING = 1e-11  # of the peak power: above the errors of single precision, below those of any converter
 _FEWEST_CELLS = 4
 
 
@@ -35,7 +38,7 @@ class Scanner:
         array: SensorArray,
         sample_rate: float | None,
         channels: Sequence[ListedChannel] = (),
-        keep_dc: bool = False,
+        keep_dc: bool | None = None,
         **options: Any,
     ) -> None:
         if sample_rate is None or not 0 < sample_rate < math.inf:
@@ -43,7 +46,7 @@ class Scanner:
         if options.get("noise_variance") is not None:
             raise InputError("A scan finds each channel's own noise. Leave the noise variance out.")
         self._central = Estimator(array, **options)
-        self._array, self._rate, self._keeps_dc, self._options = array, float(sample_rate), keep_dc, options
+        self._array, self._rate, self._keeps_dc = array, float(sample_rate), keep_dc
         self._carrier = array.carrier or 0.0
         self._listed = as_offsets(channels, self._carrier, self._rate)
         self._estimator = functools.lru_cache(maxsize=256)(self._new_estimator)
@@ -77,9 +80,10 @@ class Scanner:
             return self._without_emitters(frame, is_failed=peak != 0)
         unit = 1.0 if 1e-4 < peak < 1e5 else peak  # squares must fit single precision
         cells = Cells((samples if unit == 1 else samples / unit).astype(np.complex64, copy=False))
-        drift = 0.0 if self._keeps_dc or self._is_wave(cells.spike) else cells.remove_spike()
+        keeps_dc = self._is_wave(cells.spike) if self._keeps_dc is None else self._keeps_dc
+        drift = 0.0 if keeps_dc else cells.remove_spike()
         cells.cancel_images()
-        occupancy = Occupancy(cells)
+        occupancy = Occupancy(cells, _ROUNDING * (peak / unit) ** 2)
         spans = self._spans(cells, occupancy)
         # The channels share the false-alarm rate. Powers of 4 keep the estimators few.
         share = 4 ** math.ceil(math.log(max(len(spans), 1), 4))
@@ -118,32 +122,31 @@ class Scanner:
         """The sources of one channel."""
         snapshots = cells.snapshots(*span)
         active = occupancy.active_time(snapshots, *span)
-        power = energy(cells.values[:, slice(*span)].T)
+        power = (np.abs(cells.values[:, slice(*span)]) ** 2).sum(axis=0)
         offset = (span[0] - cells.zero + power @ np.arange(len(power)) / (power.sum() or 1)) * self._rate / cells.length
         estimator = self._estimator(round(offset / self._step), share)
-        estimate = estimator.estimate(data := snapshots[:, active].astype(complex))
+        estimate = estimator.estimate(data := snapshots[:, active])
         if not len(estimate):
             return []
-        adjoint = data.conj().T
-        weights = estimate.amplitudes @ adjoint @ np.linalg.pinv(data @ adjoint, 1e-13, hermitian=True)
         responses = estimator.array.steering(estimate.azimuth, estimate.elevation).T
-        weights /= np.sum(weights * responses, axis=1, keepdims=True) + 1e-100  # each source keeps its amplitude
+        weights = separating_beams(estimate, responses.T, 10 ** (estimate.snr_db / 10))
         waveforms = np.zeros((len(estimate), snapshots.shape[1]), np.complex64)
-        waveforms[:, active] = weights @ data
+        waveforms[:, active] = weights.astype(np.complex64) @ data
         duty = data.shape[1] / snapshots.shape[1]
         noise = estimate.noise_variance * energy(weights) * duty
         spectra = cells.spectrum_of(waveforms, span[0]) - noise[:, None]
         responses = responses / np.sqrt(energy(responses))[:, None]
         scatter = noise**2 * snapshots.shape[1] / duty
+        is_image = are_images(waveforms) & (span[0] < cells.zero < span[1])
         return [
             Emitter(estimate, k, responses[k], span[0], spectra[k], scatter[k])
             for k in range(len(estimate))
-            if spectra[k].sum() > 0
+            if spectra[k].sum() > 0 and not is_image[k]
         ]
 
     def _new_estimator(self, steps: int, share: int) -> Estimator:
         array = self._array.at(self._carrier + steps * self._step) if steps else self._array
-        return Estimator(array, **self._options | {"false_alarm": self._central.false_alarm / share})
+        return replace(self._central, array=array, false_alarm=self._central.false_alarm / share)
 
     def _report(
         self, frame: NDArray[Any], pairs: list[tuple[Emitter, ListedChannel]], unit: float, noise: float
@@ -170,8 +173,8 @@ def _is_skirt_of_spike(emitter: Emitter, cells: Cells, drift: float) -> bool:
     """A drifting DC offset reaches beyond the cells that were removed, with less than the `drift` that was in them."""
     if emitter.energy > drift:
         return False
-    first = max(cells.zero - 4 * SPIKE_CELLS - emitter.start, 0)
-    near = emitter.spectrum[first : max(cells.zero + 4 * SPIKE_CELLS - emitter.start, 0)]
+    carrier, reach = cells.zero - emitter.start, 4 * cells.spike_reach
+    near = emitter.spectrum[max(carrier - reach, 0) : max(carrier + reach, 0)]
     return bool(near.sum() > emitter.energy / 2)
 
 
@@ -181,7 +184,7 @@ def scan(
     *,
     sample_rate: float,
     channels: Sequence[ListedChannel] = (),
-    keep_dc: bool = False,
+    keep_dc: bool | None = None,
     **options: Any,
 ) -> Emitters:
     """Every emitter in one frame of a receiver's band, with its frequency, bandwidth and direction.
@@ -191,7 +194,7 @@ def scan(
         array: the sensors. In a unit of length, each emitter is located at its own wavelength.
         sample_rate: in Hz.
         channels: (centre, width) in Hz of each channel to look in. By default the occupied ones are found.
-        keep_dc: take all that lies at the carrier for a signal.
+        keep_dc: whether what lies at the carrier is a signal. By default it is if it comes from one direction.
         options: those of `Estimator` but `noise_variance`. `false_alarm` holds for the whole band, and `n_sources`
             for each channel.
     """

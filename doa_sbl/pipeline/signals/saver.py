@@ -109,8 +109,9 @@ class SignalSaver:
         tuning, rate = Tuning.around(part.offset, part.width), block.sample_rate
         is_sound = block.kind == "wideband" and block.data.dtype.kind != "c"
         centre = (block.array.carrier or 0) + tuning.offset * (rate or 0)
-        azimuth, elevation = part.direction
-        origin = Origin(capture, azimuth, elevation, rate and rate / tuning.decimation, None if is_sound else centre)
+        epoch_s = None if block.epoch_s is None or self._start_s is None else block.epoch_s + self._start_s
+        (azimuth, elevation), rate = part.direction, rate and rate / tuning.decimation
+        origin = Origin(capture, azimuth, elevation, rate, None if is_sound else centre, epoch_s)
         self._folder.mkdir(exist_ok=True)
         stem = self._folder / f"source-{len(self._files) + 1}"
         self._files.append((WavSignal if is_sound else SigmfSignal)(stem, origin))

@@ -10,6 +10,7 @@ from scipy import signal
 
 from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
+from doa_sbl.estimation.beams import separating_beams
 from doa_sbl.estimation.estimate import Estimate
 from doa_sbl.estimation.scan.result import Emitters
 from doa_sbl.model.frames import Block
@@ -84,15 +85,6 @@ def _as_it_is(waveform: Waveform, *_: object) -> Waveform:
     return waveform
 
 
-def _beams(array: SensorArray, estimate: Estimate, responses: NDArray[Any], snr: Reals) -> NDArray[Any]:
-    """(..., K, M) for responses (..., M, K): each passes its source unchanged, and least of the others and noise."""
-    gains = np.ones(len(array)) if array.channel_weights is None else array.channel_weights.copy()
-    gains[estimate.dead_channels] = 0
-    adjoint = responses.conj().swapaxes(-1, -2) * gains**2
-    weights = np.linalg.solve(adjoint @ responses + np.diag(1 / np.clip(snr, 1e-6, 1e10)), adjoint)
-    return weights / (np.einsum("...km,...mk->...k", weights, responses)[..., None] + 1e-100)
-
-
 def _filtered(block: Block, samples: NDArray[Any], estimate: Estimate) -> list[Waveform]:
     """Wideband: a beam for each frequency, as a filter behind each channel. It spans all that was recorded."""
     array, rate, is_real = block.array, block.sample_rate or 1, samples.dtype.kind != "c"
@@ -102,7 +94,7 @@ def _filtered(block: Block, samples: NDArray[Any], estimate: Estimate) -> list[W
     responses = np.array([each.steering(estimate.azimuth, estimate.elevation) for each in tuned])
     # As heard at the first channel: the array's origin may be further away than the filters are long.
     responses *= np.exp(-1j * np.angle(responses[:, np.argmax(array.in_use), None]))
-    beams = _beams(array, estimate, responses, 10 ** (estimate.snr_db / 10)).transpose(1, 2, 0)
+    beams = separating_beams(estimate, responses, 10 ** (estimate.snr_db / 10)).transpose(1, 2, 0)
     taps = (np.fft.irfft if is_real else np.fft.ifft)(beams)[..., np.arange(-_TAPS // 2, _TAPS // 2 + 1)]
     taps *= signal.windows.tukey(_TAPS + 1)
     used = array.in_use
@@ -131,7 +123,7 @@ def _tuned(
     inside = np.clip((_STOPPED / step - np.abs(offsets - tuning.offset)) / widths + 0.5, 0, 1)
     snr = 10 ** (emitters.snr_db / 10) * widths * step * inside
     array = array.at(emitters.frequency[index]) if array.unit else array
-    beam = _beams(array, emitters, array.steering(emitters.azimuth, emitters.elevation), snr)[index]
+    beam = separating_beams(emitters, array.steering(emitters.azimuth, emitters.elevation), snr)[index]
     waveform = beam[array.in_use] @ samples[array.in_use]
     if step == 1:
         return Waveform(waveform)

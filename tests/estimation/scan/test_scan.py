@@ -80,11 +80,13 @@ def test_a_burst_too_short_for_the_frames_mean_is_found(rng):
     found = scan(samples)
     assert found.azimuth == pytest.approx([40], abs=6)
     assert found.frequency - CARRIER == pytest.approx([3e5], abs=6e4)
+    assert found.azimuth_std[0] < 2  # the noise of the whole frame would double it
 
 
-def test_sidelobes_belong_to_their_emitter(rng):
-    keyed = np.repeat(rng.choice([-1, 1], LENGTH // 48), 48) * tone(2e5, 3)
-    found = scan(heard(rng) + arriving(keyed, 40))
+@pytest.mark.parametrize("snr_db", [3, 10, 16])
+def test_sidelobes_belong_to_their_emitter(snr_db, rng):
+    keyed = np.repeat(rng.choice([-1, 1], 2500), 48) * tone(2e5, snr_db, 120_000)
+    found = scan(heard(rng, length=120_000) + arriving(keyed, 40))
     assert found.frequency - CARRIER == pytest.approx([2e5], abs=1e4)
 
 
@@ -104,15 +106,34 @@ def test_the_dc_spike_is_no_emitter(channels, emitters, rng):
     check(scan(heard(rng, *emitters) + dc_spike(rng)[:channels]), emitters)
 
 
-def test_keep_dc_reports_a_tone_that_looks_like_an_offset(rng):
+def test_keep_dc_settles_what_lies_at_the_carrier(rng):
     samples, line = normal(rng, 4, 8192) + 1, ds.ula(4)
     assert not len(scan(samples, line))
     assert scan(samples, line, keep_dc=True).azimuth == pytest.approx([0], abs=1)
+    assert not len(scan(heard(rng, (0, 0, 0, 40)), keep_dc=False))
 
 
 def test_images_are_no_emitters_but_a_signal_under_one_is(rng):
     emitters = [(3e5, 25e3, 45, 40), (-3e5, 25e3, 10, -100), (8e5, 2e5, 25, 0), (-7.5e5, 0, 20, 120)]
     check(scan(with_images(rng, heard(rng, *emitters))), emitters)
+
+
+def test_an_image_under_a_louder_signal_is_no_emitter(rng):
+    emitters = [(8e5, 2e5, 35, 0), (-8e5, 5e4, 35, 120)]
+    check(scan(with_images(rng, heard(rng, *emitters), 20)), emitters)
+
+
+def test_a_signal_across_the_carrier_is_not_doubled_by_its_image():
+    for rng in map(np.random.default_rng, range(5)):
+        samples = heard(rng, emitter := (1e4, 1e5, 40, 40), length=2 * LENGTH)
+        check(scan(with_images(rng, samples)), [emitter])
+
+
+@pytest.mark.parametrize("length", [LENGTH, 2 * LENGTH])
+def test_am_at_the_carrier_is_not_its_own_image(length, rng):
+    envelope = 1 + 0.8 * tone(2e3, 0, length).real
+    found = scan(heard(rng, length=length) + arriving(envelope, 40))
+    assert found.power == pytest.approx([np.mean(envelope**2)], rel=0.05)
 
 
 def test_each_emitter_is_located_at_its_own_wavelength(rng):
@@ -148,6 +169,7 @@ def test_a_tone_is_found_at_any_length_frequency_and_scale(length, offset, azimu
 
 def test_silence_has_no_emitters_and_a_tone_without_noise_has_one():
     assert not len(scan(np.zeros((5, 4096), complex)))
+    assert not len(scan(np.ones((5, 4096), complex)))
     check(scan(arriving(tone(3e5, 0), 40)), [(3e5, 0, 0, 40)])
 
 
