@@ -111,8 +111,8 @@ class RadarSettings:
     check_layout: bool = option(True, "Check a raw radar capture's lanes, order and start against its samples.")
     remove_clutter: bool = option(False, "Leave out all that stands still before the radar.")
     min_range: float | None = option(None, "Leave out nearer radar cells as leakage. 0.2 by default.", metavar="M")
-    cell_dynamic_range: float = option(
-        15.0, "Leave out a radar point this far below the strongest of its cell.", metavar="DB"
+    cell_dynamic_range: float | None = option(
+        None, "Leave out a radar point this far below the strongest of its cell. Off by default.", metavar="DB"
     )
     unwrap_velocity: bool = option(True, "Look for radar targets beyond the Doppler limit.")
 

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.angles import unit_vectors
-from arrays.kinds import Reals
 from doa_sbl.estimation.estimate import Estimate
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.chirp import Chirp
@@ -15,13 +13,14 @@ from doa_sbl.model.settings import Settings, estimator_options
 from doa_sbl.pipeline.radar.cells import AZIMUTH, POWER, ROW, Cells
 from doa_sbl.pipeline.radar.focus import Focus
 from doa_sbl.pipeline.radar.range_doppler import Indices
+from doa_sbl.pipeline.radar.squint import tapered_part, tapered_share
 
-# No cell follows the array's model more closely than this share of its amplitude, so this much counts as noise.
-MODEL_ERROR = 0.04
-_TAPER_ALLOWED = 3.0  # noise variances: far less than a second target must gain
 _CLEARLY = 6.0  # log likelihood by which a wrap must fit better
 _TARGET_COST = 10.0  # log likelihood that each further target must earn, when wraps are compared
 _POOR_FIT = 0.06  # share of a cell's power that another wrap may leave unexplained
+_ABOVE_MISFIT = 12.0  # a target's energy over the errors left on an element, which chance tops in one beam of 10^5
+_FEWEST_TO_LEARN = 6  # strong cells, from which the size of the board's errors is learned
+_CANCELLING = 10.0  # the targets' power over their cell's: two in antiphase reach it a quarter of a beam apart
 _ENGINE_METHODS = ("sbl", "sure-z")
 
 
@@ -29,7 +28,7 @@ class AngleFinder:
     """Sparse learning decides a cell's wrap and count. Any other method is told that count."""
 
     def __init__(self, focus: Focus, chirp: Chirp, settings: Settings) -> None:
-        self.focus, self._settings = focus, settings
+        self.focus, self._chirp, self._settings = focus, chirp, settings
         slots = len(chirp.transmitters)
         self._turns = np.exp(2j * np.pi * np.outer(np.arange(slots), chirp.slots[chirp.channel_order]) / slots)
         self.task = Task.of(focus.array, **estimator_options(settings))  # checks the settings
@@ -37,9 +36,7 @@ class AngleFinder:
         self._is_cropped = (
             whole.azimuth[:2] + whole.elevation[:2] != self.window.azimuth[:2] + self.window.elevation[:2]
         )
-        positions = focus.array.positions[focus.array.in_use]
-        self._size, self._weakest = len(positions), 10 ** (-settings.cell_dynamic_range / 10)
-        self._in_range_bins = (positions - positions.mean(axis=0)) * chirp.wavelength / (2 * chirp.range_step)
+        self._size = int(focus.array.in_use.sum())
         self._freedom_each = 1 + (whole.azimuth.is_free + whole.elevation.is_free) / 2  # that a target takes away
         # A target outside the window is fitted too, or it would be pushed inside.
         self._deciding: dict[str, Any] = {
@@ -60,6 +57,7 @@ class AngleFinder:
         """
         everything, wraps = np.arange(len(cells.counts)), np.zeros(len(cells.counts), np.intp)
         self._fit(cells, everything, workers, self._deciding)  # detection has shown that there is at least one
+        self._allow_for_errors(cells)
         doubtful = np.flatnonzero(~self._is_explained(cells))
         if len(doubtful):
             share = false_alarm / 8 ** math.ceil(math.log(len(everything), 8))  # in steps, to reuse estimators
@@ -81,10 +79,26 @@ class AngleFinder:
         return self.focus.estimator(band, **options, n_sources=count).estimate(snapshot)
 
     def are_shown(self, cells: Cells) -> NDArray[np.bool_]:
-        """(C, most targets) True for the rows that are targets within the field of view."""
+        """(C, most targets) True for the targets within the field of view and the cell's dynamic range."""
+        shown, cut = self._are_in_view(cells), self._settings.cell_dynamic_range
+        if cut is None or self._settings.n_sources is not None:
+            return shown
+        power = np.nan_to_num(cells.rows[..., POWER])
+        return shown & (power >= power.max(axis=1, keepdims=True) * 10 ** (-cut / 10))
+
+    def _are_in_view(self, cells: Cells) -> NDArray[np.bool_]:
         if not self._is_cropped:
             return ~np.isnan(cells.rows[..., AZIMUTH])
         return self.window.contains(cells.rows.reshape(-1, ROW)[:, :2]).reshape(cells.rows.shape[:2])
+
+    def _allow_for_errors(self, cells: Cells) -> None:
+        """All cells share the board's errors. So what one target leaves in the cleaner strong ones is noise in all."""
+        power = np.sum(np.abs(cells.snapshots) ** 2, axis=1) / (self._size * cells.noise)
+        strong = np.argsort(-power)[: len(power) // 2]
+        if len(strong) >= _FEWEST_TO_LEARN:
+            shares = np.sort((cells.misfit[strong] / (self._size - self._freedom_each) - 1) / power[strong])
+            rise = 1 + max(shares[len(shares) // 4], 0) * power
+            cells.floor, cells.misfit = cells.noise * rise, cells.misfit / rise
 
     def _is_explained(self, cells: Cells) -> NDArray[np.bool_]:
         """Whether one target leaves so little that neither another wrap nor a second target can gain clearly."""
@@ -97,9 +111,8 @@ class AngleFinder:
         tries.snapshots *= np.repeat(turns, count, axis=0)
         self._fit(tries, np.arange(count, len(tries.counts)), workers, self._deciding)
         is_open = ~self._is_explained(tries).reshape(-1, count).any(axis=0)
-        self._count(tries, np.flatnonzero(np.tile(is_open, len(turns))), false_alarm, workers)
-        self._fit(tries, np.flatnonzero(tries.counts > 1), workers, self._deciding)
-        self._drop_weak(tries, workers)
+        which = np.flatnonzero(np.tile(is_open, len(turns)))
+        tries[which] = self._resolve(tries[which], false_alarm, workers)
 
         # The negative log likelihood, at a noise level that is free but no lower than the floor.
         level = np.maximum(tries.misfit / self._size, 1)
@@ -111,48 +124,40 @@ class AngleFinder:
         wraps = cost.argmin(axis=0)
         return wraps, tries[wraps * count + np.arange(count)]
 
-    def _drop_weak(self, cells: Cells, workers: int | None) -> None:
-        """A target that was counted may come out too weak once it is placed. Then fit the others without it."""
-        power = np.nan_to_num(cells.rows[..., POWER])
-        is_strong = (power > 0) & (power >= power.max(axis=1, keepdims=True) * self._weakest)
-        counts = np.maximum(is_strong.sum(axis=1), 1)
-        fewer, cells.counts = np.flatnonzero(counts < cells.counts), counts
-        self._fit(cells, fewer, workers, self._deciding)
+    def _resolve(self, cells: Cells, false_alarm: float, workers: int | None) -> Cells:
+        """Count and place the targets, starting from a fit of one.
 
-    def _count(self, cells: Cells, which: Indices, false_alarm: float, workers: int | None) -> None:
-        """Count the targets. Where their directions call for a higher floor, count again at that."""
-        tapered = self._count_at(cells, which, cells.floor[which], false_alarm, workers)
-        again = (cells.counts[which] > 1) & (tapered > cells.floor[which] / 4)
-        self._count_at(cells, which[again], (cells.floor[which] + tapered)[again], false_alarm, workers)
-
-    def _count_at(self, cells: Cells, which: Indices, floor: Reals, false_alarm: float, workers: int | None) -> Reals:
-        """Count, but for targets so weak that the gain errors of a strong one could have made them.
-
-        Returns the floor at which the taper of these targets would not pass for another target.
+        A taper that shows would split a target. So such a cell gains one at a time, and each fit's taper is taken out.
         """
-        scaled, tapered = cells.snapshots[which] / np.sqrt(floor[:, None]), np.zeros(len(which))
+        raw, which = cells.snapshots.copy(), np.arange(len(cells.counts))
+        is_tapered = tapered_share(self.focus.array, self._chirp) * np.sum(np.abs(raw) ** 2, axis=1) > cells.floor
+        while len(which):
+            some = cells[which]
+            if is_tapered[which].any():
+                some.snapshots = raw[which]
+                some.snapshots -= is_tapered[which, None] * tapered_part(some, self.focus, self._chirp)
+            most = np.where(is_tapered[which], some.counts + 1, len(self.focus.array))
+            some.counts = np.clip(self._count(some, false_alarm, workers), 1, most)
+            self._fit(some, np.flatnonzero(is_tapered[which] | (some.counts > 1)), workers, self._deciding)
+            cells[which] = some
+            which = which[some.counts == most]
+        return cells
+
+    def _count(self, cells: Cells, false_alarm: float, workers: int | None) -> Indices:
+        """(C,) the engine's count, which allows for the errors that a strong target makes on a real array."""
+        scaled, counts = cells.snapshots / np.sqrt(cells.floor[:, None]), np.zeros_like(cells.counts)
         options = self._deciding | {"noise_variance": 1.0, "false_alarm": false_alarm}
-        for group, found in self.focus.estimate(scaled, cells.bands[which], workers, **options):
-            strongest = np.zeros(len(group))
-            np.maximum.at(strongest, found.frame, found.power)
-            is_strong = found.power >= strongest[found.frame] * self._weakest
-            cells.counts[which[group]] = np.maximum(np.bincount(found.frame[is_strong], minlength=len(group)), 1)
-            share = self._taper(found.directions, cells.offsets[which[group]][found.frame])
-            np.add.at(tapered, group[found.frame], found.power * share)
-        return tapered * floor * self._size / _TAPER_ALLOWED
-
-    def _taper(self, directions: Reals, offsets: Reals) -> Reals:
-        """The share of a target's power that departs from the array's response, since each element sees its own range.
-
-        The range window then weighs the elements unequally, which on a long array looks like a close pair.
-        """
-        apart = offsets[:, None] - unit_vectors(directions) @ self._in_range_bins.T + 1e-9
-        weights = np.sinc(apart) / (1 - apart**2)
-        return weights.var(axis=1) / np.mean(weights**2, axis=1)
+        for group, found in self.focus.estimate(scaled, cells.bands, workers, **options):
+            is_clear = found.power * self._size > _ABOVE_MISFIT * (found.misfit[found.frame] - 1)
+            counts[group] = np.bincount(found.frame[is_clear], minlength=len(group))
+            # Two atoms that all but cancel are one target, on gains that slope along the array.
+            power = np.bincount(found.frame, found.power, len(group))
+            counts[group] -= power > _CANCELLING * np.mean(np.abs(scaled[group]) ** 2, axis=1)
+        return counts
 
     def _prefer_window(self, cells: Cells, workers: int | None) -> None:
         """Of directions that look alike to a sparse array, take the one in the field of view."""
-        outside = np.flatnonzero(self.are_shown(cells).sum(axis=1) < cells.counts)
+        outside = np.flatnonzero(self._are_in_view(cells).sum(axis=1) < cells.counts)
         tries = cells[outside]
         tries.in_window[:] = True
         window = {"azimuth": self._settings.azimuth, "elevation": self._settings.elevation}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.angles import unit_vectors
 from arrays.kinds import Reals
 from doa_sbl.pipeline.radar.range_doppler import Indices
 
@@ -18,19 +19,33 @@ class Cells:
     snapshots: NDArray[np.complex128]  # (C, M)
     bands: Indices
     offsets: Reals  # of the true range from the cell's, in bins
-    floor: Reals  # noise and model error, per element
+    noise: Reals  # per element
+    floor: Reals  # that noise, and the board's errors as the frame shows them
     counts: Indices
     rows: Reals  # (C, most targets, ROW), NaN past a cell's count
     misfit: Reals  # in units of `floor`
     in_window: NDArray[np.bool_]  # whether the fit searched only the field of view that was asked for
 
     @classmethod
-    def new(cls, snapshots: NDArray[np.complex128], bands: Indices, offsets: Reals, floor: Reals) -> "Cells":
+    def new(cls, snapshots: NDArray[np.complex128], bands: Indices, offsets: Reals, noise: Reals) -> "Cells":
         count = len(snapshots)
         rows = np.full((count, 1, ROW), np.nan)
         return cls(
-            snapshots, bands, offsets, floor, np.ones(count, np.intp), rows, np.zeros(count), np.zeros(count, bool)
+            snapshots,
+            bands,
+            offsets,
+            noise,
+            noise.copy(),
+            np.ones(count, np.intp),
+            rows,
+            np.zeros(count),
+            np.zeros(count, bool),
         )
+
+    @property
+    def toward(self) -> Reals:
+        """(C, most targets, 3) unit vectors; straight ahead past a cell's count."""
+        return unit_vectors(np.nan_to_num(self.rows[..., :2]).reshape(-1, 2)).reshape(*self.rows.shape[:2], 3)
 
     def __getitem__(self, which: Indices) -> "Cells":
         return Cells(**{name: values[which] for name, values in vars(self).items()})

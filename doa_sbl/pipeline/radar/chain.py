@@ -14,11 +14,13 @@ from doa_sbl.model.notes import NoteKind
 from doa_sbl.model.results import decibels
 from doa_sbl.model.settings import Settings
 from doa_sbl.model.taper import noise_gain
-from doa_sbl.pipeline.radar.angles import MODEL_ERROR, AngleFinder
-from doa_sbl.pipeline.radar.cells import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD, POWER, Cells
+from doa_sbl.pipeline.radar.angles import AngleFinder
+from doa_sbl.pipeline.radar.cells import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD, Cells
 from doa_sbl.pipeline.radar.detection import MAX_CELLS, Detections, detect, noise_floor
 from doa_sbl.pipeline.radar.picture import POINT_COLUMNS, RadarPicture
-from doa_sbl.pipeline.radar.range_doppler import RangeDoppler, signed
+from doa_sbl.pipeline.radar.range_doppler import Indices, RangeDoppler, signed
+from doa_sbl.pipeline.radar.squint import squint
+from doa_sbl.pipeline.radar.targets import Targets, as_fitted, place
 from doa_sbl.pipeline.radar.walk import Walk
 from doa_sbl.sources.radar.mounting import corrections, in_time_order
 
@@ -46,7 +48,7 @@ def run_chain(
     gains = corrections(chirp, array) * ~silent
 
     # Detect cells, and place each between the bins.
-    found = _detect(spectrum, settings, false_alarm)
+    found = _detect(spectrum, array, settings, false_alarm)
     offsets = spectrum.offsets(found.doppler, found.ranges)
     bins = signed(found.doppler + offsets[0], chirp.loops)
     ranges = (found.ranges + offsets[1]) * chirp.range_step - chirp.range_bias
@@ -56,16 +58,17 @@ def run_chain(
     wraps = walk.choose() if walk else 0
     snapshots = spectrum.snapshots(found.doppler, found.ranges, bins + wraps * chirp.loops) * gains
     noise = found.noise * np.mean(np.abs(gains[~silent]) ** 2)
-    floor = noise * (1 + MODEL_ERROR**2 * spectrum.power[found.doppler, found.ranges] / found.noise)
 
     # Find the directions, which may call for another wrap.
-    cells = Cells.new(snapshots, finder.focus.bands(ranges), offsets[1], floor)
+    cells = Cells.new(snapshots, finder.focus.bands(ranges), offsets[1], noise)
     wraps = wraps + finder.solve(cells, false_alarm, workers)
 
-    # Settle velocity and range, and list the points.
-    velocities = (bins + chirp.loops * (walk.choose(wraps) if walk else 0)) * chirp.velocity_step
-    ranges -= velocities * chirp.centre_frequency / chirp.slope  # the Doppler shift adds to the beat
-    points = _list_points(finder, cells, ranges, velocities, noise)
+    # Give each target its own range and velocity, and list the points.
+    shifts = bins + chirp.loops * (walk.choose(wraps) if walk else 0)
+    targets = as_fitted(cells, offsets[0])
+    if settings.n_sources is None:
+        place(targets, cells, found, spectrum, shifts, gains, finder.focus)
+    points = _list_points(finder, cells, targets, shifts - offsets[0], found.ranges, chirp)
     notes = _notes(finder, spectrum, found, points, np.flatnonzero(silent))
     return RadarPicture(points, notes, spectrum, found, cells, gains, finder)
 
@@ -76,19 +79,24 @@ def _silent_channels(spectrum: RangeDoppler, array: SensorArray) -> NDArray[np.b
     return array.in_use & (levels < _SILENT * np.sort(levels[array.in_use])[array.in_use.sum() // 2])
 
 
-def _detect(spectrum: RangeDoppler, settings: Settings, false_alarm: float) -> Detections:
+def _detect(spectrum: RangeDoppler, array: SensorArray, settings: Settings, false_alarm: float) -> Detections:
     noise = np.maximum(noise_floor(spectrum), (settings.noise_variance or 0) * noise_gain(spectrum.chirp))
-    return detect(spectrum, noise, false_alarm, settings.min_range)
+    return detect(spectrum, noise, false_alarm, settings.min_range, squint(array, spectrum.chirp))
 
 
-def _list_points(finder: AngleFinder, cells: Cells, ranges: Reals, velocities: Reals, noise: Reals) -> dict[str, Reals]:
-    cell, rank = np.nonzero(finder.are_shown(cells))
-    rows = cells.rows[cell, rank]
-    power_db = decibels(rows[:, POWER])
-    places = ranges[cell] * unit_vectors(rows[:, [AZIMUTH, ELEVATION]]).T
+def _list_points(
+    finder: AngleFinder, cells: Cells, targets: Targets, doppler: Reals, bins: Indices, chirp: Chirp
+) -> dict[str, Reals]:
+    """`doppler` and `bins` (C,) are the cells' unwrapped Doppler bins and their range bins."""
+    cell, rank = np.nonzero(finder.are_shown(cells) & targets.is_own)
+    velocities = (doppler[cell] + targets.across[cell, rank]) * chirp.velocity_step
+    ranges = (bins[cell] + targets.along[cell, rank]) * chirp.range_step - chirp.range_bias
+    ranges -= velocities * chirp.centre_frequency / chirp.slope  # the Doppler shift adds to the beat
+    rows, power_db = cells.rows[cell, rank], decibels(targets.power[cell, rank])
+    places = ranges * unit_vectors(rows[:, [AZIMUTH, ELEVATION]]).T
     columns = (
-        *(rows[:, AZIMUTH], rows[:, ELEVATION], power_db, power_db - decibels(noise[cell])),
-        *(rows[:, AZIMUTH_STD], rows[:, ELEVATION_STD], ranges[cell], velocities[cell], *places),
+        *(rows[:, AZIMUTH], rows[:, ELEVATION], power_db, power_db - decibels(cells.noise[cell])),
+        *(rows[:, AZIMUTH_STD], rows[:, ELEVATION_STD], ranges, velocities, *places),
     )
     return dict(zip(POINT_COLUMNS, columns, strict=True))
 

@@ -1,6 +1,5 @@
-"""Finds the cells of a range-Doppler spectrum that hold a target: ordered-statistic CFAR, then peaks."""
+"""Finds the range-Doppler cells that hold a target: ordered-statistic CFAR, then peaks in their own beam."""
 
-import functools
 import math
 from typing import NamedTuple
 
@@ -12,12 +11,15 @@ from arrays.jit.compiled import inlined, kernel
 from arrays.kinds import Reals
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.taper import MIN_TAPERED
+from doa_sbl.pipeline.radar.doppler import Cube
+from doa_sbl.pipeline.radar.leaks import Peaks, are_targets, likeness
 from doa_sbl.pipeline.radar.range_doppler import Indices, RangeDoppler
 
 MAX_CELLS = 4096  # in one frame
 LEAKAGE_RANGE = 0.2  # m
 _EDGE_BINS = 2  # at each end of the range axis, which the mixer's offset reaches
 _TRAINING = 96  # cells that a noise level rests on, at least
+_SLACK = 0.1  # of a coherence, which noise lowers
 _QUIETEST = 1e-11  # noise over the strongest cell; below it, rounding decides
 
 
@@ -27,10 +29,18 @@ class Detections(NamedTuple):
     doppler: Indices
     ranges: Indices
     noise: Reals  # power per channel
+    unlisted: Peaks  # outside the searched ranges, from where they still leak
+    slack: float  # by which the coherence of a target's cells may fall short of 1
 
 
-def detect(spectrum: RangeDoppler, noise: Reals, false_alarm: float, min_range: float | None) -> Detections:
-    """The peaks that stand above `noise` (range bins,). Noise alone gives one in `false_alarm` of all frames."""
+def detect(
+    spectrum: RangeDoppler, noise: Reals, false_alarm: float, min_range: float | None, squint: float = math.inf
+) -> Detections:
+    """The peaks that stand above `noise` (range bins,). Noise alone gives one in `false_alarm` of all frames.
+
+    `squint` is the most range bins that lie between two elements' views of a target. Unless it is given, a peak must
+    top its neighbours whatever their directions.
+    """
     chirp, power = spectrum.chirp, spectrum.power
     first, stop = searched_bins(chirp, min_range)
     looks = max(stop - first, 1) * chirp.loops
@@ -41,18 +51,20 @@ def detect(spectrum: RangeDoppler, noise: Reals, false_alarm: float, min_range: 
         # A slow target is left on both sides of the notch. Bridging the notch keeps only the stronger side.
         power = power.copy()
         power[0] = np.sqrt(power[1] * power[-1])
-    found = np.empty(power.size, np.intp)
-    found = found[: _find_peaks(power, factor * noise, found)]
+    found, slack = np.empty(power.size, np.intp), min(_SLACK + squint / 4, 1.0)
+    found = found[: _find_peaks(power, spectrum.cells, slack, factor * noise, found)]
     found = found[np.argsort(-power.flat[found])[: 2 * MAX_CELLS]]
     doppler, ranges = np.divmod(found, chirp.samples)
 
     # Sidelobes alone fall off smoothly and make no peaks, but with noise on top they do.
-    amplitude, leaked = np.sqrt(power.flat[found]), np.zeros(len(found))
-    least = np.sqrt(factor * noise[ranges])
-    _add_leaks(doppler, ranges, amplitude, least, _skirt(chirp.loops), _skirt(chirp.samples), leaked)
-    kept = np.flatnonzero((amplitude > least + leaked) & (first <= ranges) & (ranges < stop))[:MAX_CELLS]
+    patterns = spectrum.cells[doppler, :, ranges] * spectrum.weights
+    peaks = Peaks(doppler, ranges, np.sqrt(power.flat[found]), patterns, -1 - found)
+    is_target = are_targets(peaks, np.sqrt(factor * noise[ranges]), chirp, slack)
+    is_searched = (first <= ranges) & (ranges < stop)
+    kept = np.flatnonzero(is_target & is_searched)[:MAX_CELLS]
     kept = kept[np.argsort(ranges[kept], kind="stable")]
-    return Detections(doppler[kept], ranges[kept], noise[ranges[kept]])
+    unlisted = Peaks(*(values[is_target & ~is_searched] for values in peaks))
+    return Detections(doppler[kept], ranges[kept], noise[ranges[kept]], unlisted, slack)
 
 
 def searched_bins(chirp: Chirp, min_range: float | None) -> tuple[int, int]:
@@ -98,46 +110,27 @@ def _threshold(chance: float, channels: float, training: float) -> float:
     return float(training * (1 - share) / share)
 
 
-@functools.lru_cache(maxsize=8)
-def _skirt(length: int) -> Reals:
-    """By distance in bins, the most amplitude that a peak of 1 leaves there, if its motion spreads it a bin wider."""
-    if length < MIN_TAPERED:
-        return np.ones(length)
-    steps = np.minimum(np.arange(length), length - np.arange(length))
-    beyond = np.maximum(steps - 1.5, 1.5)
-    return np.where(steps < 2, 1, 1 / (0.85 * np.pi * beyond * (beyond**2 - 1)))
-
-
 @inlined
-def _is_peak(power: Reals, d: int, r: int) -> bool:
-    """Both axes wrap round. Of equal neighbours, the first is the peak."""
+def _is_peak(power: Reals, cells: Cube, slack: float, d: int, r: int) -> bool:
+    """Whether no neighbour is stronger in this cell's own beam. Both axes wrap round. Of equals, the first wins."""
     loops, samples = power.shape
     for i in range(d - 1, d + 2):
+        row = i + loops if i < 0 else i - loops if i >= loops else i
         for j in range(r - 1, r + 2):
-            row, column = i % loops, j % samples
+            column = j + samples if j < 0 else j - samples if j >= samples else j
             other = power[row, column]
-            if other > power[d, r] or (other == power[d, r] and (row, column) < (d, r)):
+            is_stronger = other > power[d, r] or (other == power[d, r] and (row, column) < (d, r))
+            if is_stronger and other * likeness(cells[d, :, r], cells[row, :, column], slack) ** 2 >= power[d, r]:
                 return False
     return True
 
 
 @kernel
-def _find_peaks(power: Reals, threshold: Reals, found: Indices) -> int:
+def _find_peaks(power: Reals, cells: Cube, slack: float, threshold: Reals, found: Indices) -> int:
     count = 0
     for d in range(power.shape[0]):
         for r in range(power.shape[1]):
-            if power[d, r] > threshold[r] and _is_peak(power, d, r):
+            if power[d, r] > threshold[r] and _is_peak(power, cells, slack, d, r):
                 found[count] = d * power.shape[1] + r
                 count += 1
     return count
-
-
-@kernel
-def _add_leaks(
-    doppler: Indices, ranges: Indices, amplitude: Reals, least: Reals, across: Reals, along: Reals, leaked: Reals
-) -> None:
-    """For peaks by falling amplitude, the most that the true ones before each can have left in its cell."""
-    for k in range(len(amplitude)):
-        if amplitude[k] > least[k] + leaked[k]:
-            for j in range(k + 1, len(amplitude)):
-                leaked[j] += amplitude[k] * across[abs(doppler[j] - doppler[k])] * along[abs(ranges[j] - ranges[k])]

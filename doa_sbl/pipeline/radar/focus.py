@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.estimate import Estimates
 from doa_sbl.estimation.estimator import Estimator
+from doa_sbl.pipeline.radar.cells import AZIMUTH, Cells
 from doa_sbl.pipeline.radar.range_doppler import Indices
 
 PHASE_ERROR = 0.02  # radians at the worst element, from steering a cell at its band's range instead of its own
@@ -32,8 +33,16 @@ class Focus:
         return np.minimum(np.rint(1 / (np.maximum(ranges, 1e-6) * self._step)), self._last).astype(np.intp)
 
     def estimator(self, band: int, **options: Any) -> Estimator:
-        distance = 1 / (band * self._step * self._unit_m) if band else None
-        return _estimator(self.array, distance, **options)
+        return _estimator(self.array, self._distance(band), **options)
+
+    def atoms(self, cells: Cells) -> NDArray[np.complex128]:
+        """(C, most targets, M) the responses to the cells' targets; 0 past a cell's count, and on unused elements."""
+        atoms = np.zeros((*cells.rows.shape[:2], len(self.array)), complex)
+        for band in np.unique(cells.bands).tolist():
+            which = (cells.bands == band)[:, None] & ~np.isnan(cells.rows[..., AZIMUTH])
+            if which.any():
+                atoms[which] = _focused(self.array, self._distance(band)).steering(*cells.rows[which][:, :2].T).T
+        return atoms * self.array.in_use
 
     def estimate(
         self, snapshots: NDArray[np.complex128], bands: Indices, workers: int | None, **options: Any
@@ -43,7 +52,21 @@ class Focus:
             which = np.flatnonzero(bands == band)
             yield which, self.estimator(band, **options).estimate_many(snapshots[which], workers)
 
+    def _distance(self, band: int) -> float | None:
+        return 1 / (band * self._step * self._unit_m) if band else None
+
+
+def separate(atoms: NDArray[np.complex128], snapshots: NDArray[Any]) -> NDArray[np.complex128]:
+    """(C, K, N) the least-squares amplitudes of atoms (C, K, M) in snapshots (C, M, N). An atom of zeros gets 0."""
+    gram = atoms.conj() @ atoms.swapaxes(1, 2) + 1e-9 * np.eye(atoms.shape[1])
+    return np.linalg.solve(gram, atoms.conj() @ snapshots).astype(complex, copy=False)
+
+
+@functools.lru_cache(maxsize=512)
+def _focused(array: SensorArray, distance: float | None) -> SensorArray:
+    return array.focused(distance)
+
 
 @functools.lru_cache(maxsize=512)
 def _estimator(array: SensorArray, distance: float | None, **options: Any) -> Estimator:
-    return Estimator(array.focused(distance), **options)
+    return Estimator(_focused(array, distance), **options)

@@ -66,23 +66,44 @@ class RangeDoppler:
         `bins` (C,) is each target's Doppler shift in bins, signed and unwrapped. It gives the phase that the target's
         motion adds from one chirp of a loop to the next.
         """
-        chirp = self.chirp
-        order, count = chirp.channel_order, len(chirp.transmitters)
-        motion = np.exp(np.outer(bins, np.arange(count)) * (2j * np.pi / (chirp.loops * count)))
-        return motion[:, chirp.slots[order]] * self.cells[doppler[:, None], order, ranges[:, None]].conj()
+        return self.motion(bins) * self.cells[doppler[:, None], self.chirp.channel_order, ranges[:, None]].conj()
+
+    def motion(self, bins: Reals) -> NDArray[np.complex128]:
+        """(C, M) the phasors that these Doppler shifts give the elements, whose chirps come one after another."""
+        chirp, count = self.chirp, len(self.chirp.transmitters)
+        by_slot = np.exp(np.outer(bins, np.arange(count)) * (2j * np.pi / (chirp.loops * count)))
+        return by_slot[:, chirp.slots[chirp.channel_order]]
 
     def offsets(self, doppler: NDArray[np.intp], ranges: NDArray[np.intp]) -> tuple[Reals, Reals]:
         """How far the true peak lies from each of these cells, in Doppler bins and in range bins."""
         loops, samples = self.power.shape
         steps = np.array([[-1], [0], [1]])
-        across = _peak_offset(self.power[(doppler + steps) % loops, ranges])
-        along = _peak_offset(self.power[doppler, (ranges + steps) % samples])
-        # Beside the notch that clutter removal cuts, one neighbour says nothing.
-        is_known = (np.minimum(doppler, loops - doppler) > 1) | (not self.is_notched)
-        return across * (is_known & (loops >= MIN_TAPERED)), along
+        across = _peak_offset(self.power[(doppler + steps) % loops, ranges], loops)
+        along = _peak_offset(self.power[doppler, (ranges + steps) % samples], samples)
+        return across * self.shows_offset(doppler), along
+
+    def shows_offset(self, doppler: Indices) -> NDArray[np.bool_]:
+        """Whether these Doppler bins' neighbours tell where a peak lies. One in the clutter's notch says nothing."""
+        loops = self.chirp.loops
+        return ((np.minimum(doppler, loops - doppler) > 1) | (not self.is_notched)) & (loops >= MIN_TAPERED)
 
 
-def _peak_offset(power: Reals) -> Reals:
+def _peak_offset(power: Reals, length: int) -> Reals:
+    """Where a tone lies from a bin, given the power (3, C) of that bin and its neighbours."""
+    return (
+        np.interp(_parabola_top(power), *_parabola_tops(length)) if length >= MIN_TAPERED else np.zeros(power.shape[1])
+    )
+
+
+@functools.lru_cache(maxsize=8)
+def _parabola_tops(length: int) -> tuple[Reals, Reals]:
+    """The parabola's tops for tones across a bin, and their true offsets. Its bias would show as a phase error."""
+    offsets = np.linspace(-0.5, 0.5, 41)
+    phases = np.multiply.outer(offsets - np.array([[-1], [0], [1]]), 2 * np.pi * np.arange(length) / length)
+    return _parabola_top(np.abs(np.exp(1j * phases) @ window(length)) ** 2), offsets
+
+
+def _parabola_top(power: Reals) -> Reals:
     """The top of a parabola through the log power (3, C) of a bin and its neighbours. It holds for wide peaks too."""
     below, peak, above = np.log(power + 1e-300)
     return np.clip((above - below) / np.maximum(4 * peak - 2 * below - 2 * above, 1e-9), -0.5, 0.5)

@@ -1,7 +1,6 @@
 """Radar frames to rows, for a source's blocks and for one frame from Python."""
 
 import functools
-import math
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +83,7 @@ def _finder(array: SensorArray, chirp: Chirp, settings: Settings) -> AngleFinder
         )
     if settings.min_range is not None and not 0 <= settings.min_range < chirp.max_range:
         raise InputError(f"The least range must lie within 0 to {chirp.max_range:.4g} m, not {settings.min_range}.")
-    if not 0 <= settings.cell_dynamic_range <= math.inf:
+    if settings.cell_dynamic_range is not None and not settings.cell_dynamic_range >= 0:
         raise InputError(f"A cell's dynamic range must be 0 dB or more, not {settings.cell_dynamic_range}.")
     if settings.remove_clutter and chirp.loops < 2:
         raise InputError("With one loop nothing can be told from clutter. Drop --remove-clutter.")

@@ -112,6 +112,26 @@ def test_a_weak_target_shows_beside_a_strong_one():
     assert azimuths(cube) == pytest.approx([-10, 15, 40], abs=1)
 
 
+@methods
+def test_a_pedestrian_shows_25_db_below_a_lorry_in_its_cell(method):
+    cube = on_line([(3, 1, -30, 0, 10), (3, 1, 20, 0, 10 * 10 ** (-25 / 20))], noise=1)
+    assert azimuths(cube, method=method) == pytest.approx([-30, 20], abs=1.5)
+    assert azimuths(cube, method=method, cell_dynamic_range=15) == pytest.approx([-30], abs=0.1)
+
+
+@pytest.mark.parametrize("bins", [0.5, 1, 1.5, 2])
+@pytest.mark.parametrize("start", [3, 3.03, 3.06])
+def test_neighbours_in_range_are_parted_by_direction(start, bins):
+    truth = [(start, 1, -30), (start + bins * SMALL.range_step, 1.2, 25)]
+    picture = estimate_radar(on_line([(*target, 0, 1) for target in truth]), LINE, SMALL)
+    assert len(picture) == 2
+    assert (np.abs(table(picture) - truth) < [0.02, 0.1, 0.5]).all()
+
+
+def test_the_sidelobes_of_leakage_are_no_second_target():
+    assert azimuths(on_line([(0.14, 0, 40, 0, 300), (0.9, 0, -20, 0, 3)]), min_range=0.5) == pytest.approx([-20], abs=1)
+
+
 def test_leakage_and_clutter():
     cube = on_line([(0.08, 0, 70, 0, 100), (2, 0, -10, 0, 30), (2, 2.4, 15, 0, 1), (4, 0.25, 40, 0, 3)]) + 50
     assert azimuths(cube) == pytest.approx([-10, 15, 40], abs=1)
@@ -223,7 +243,7 @@ def test_a_real_frame(shared, method):
 
 
 @pytest.mark.parametrize(("name", "seed"), [("awr1843boost", 110), ("awr1843boost", 189), ("awr1642boost", 180)])
-def test_gain_errors_leave_no_point_beyond_a_cells_dynamic_range(name, seed):
+def test_gain_errors_make_no_points(name, seed):
     from doa_sbl.files.radar.ti_config import parse_config
     from doa_sbl.sources.radar.simulator import example_config, simulate_radar
 
