@@ -1,11 +1,13 @@
-"""The directions in a frame's detected cells, with the number of targets and the Doppler wrap of each."""
+"""The directions in a frame's detected cells, with the number of targets, and how well each Doppler wrap fits."""
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.kinds import Reals
 from doa_sbl.estimation.estimate import Estimate
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.chirp import Chirp
@@ -16,8 +18,11 @@ from doa_sbl.pipeline.radar.range_doppler import Indices
 from doa_sbl.pipeline.radar.squint import tapered_part, tapered_share
 
 _CLEARLY = 6.0  # log likelihood by which a wrap must fit better
+_DECISIVE = 15.0  # log likelihood that no other evidence of a wrap overturns
+_HINT = 2.0  # log likelihood, the most that a crowded cell says of its wrap
+_MOST_COUNTED = 3  # wraps of a cell whose targets are counted: those that one target fits best
 _TARGET_COST = 10.0  # log likelihood that each further target must earn, when wraps are compared
-_POOR_FIT = 0.06  # share of a cell's power that another wrap may leave unexplained
+_POOR_FIT = 0.06  # share of a cell's power that a wrap may leave unexplained
 _ABOVE_MISFIT = 12.0  # a target's energy over the errors left on an element, which chance tops in one beam of 10^5
 _FEWEST_TO_LEARN = 6  # strong cells, from which the size of the board's errors is learned
 _CANCELLING = 10.0  # the targets' power over their cell's: two in antiphase reach it a quarter of a beam apart
@@ -25,12 +30,17 @@ _ENGINE_METHODS = ("sbl", "sure-z")
 
 
 class AngleFinder:
-    """Sparse learning decides a cell's wrap and count. Any other method is told that count."""
+    """Sparse learning fits a cell's wraps and counts its targets. Any other method is told that count."""
 
     def __init__(self, focus: Focus, chirp: Chirp, settings: Settings) -> None:
         self.focus, self._chirp, self._settings = focus, chirp, settings
         slots = len(chirp.transmitters)
-        self._turns = np.exp(2j * np.pi * np.outer(np.arange(slots), chirp.slots[chirp.channel_order]) / slots)
+        self._turns = np.exp(
+            2j
+            * np.pi
+            * np.outer(np.arange(slots if settings.unwrap_velocity else 1), chirp.slots[chirp.channel_order])
+            / slots
+        )
         self.task = Task.of(focus.array, **estimator_options(settings))  # checks the settings
         whole, self.window = self.task.whole, self.task.window
         self._is_cropped = (
@@ -50,28 +60,52 @@ class AngleFinder:
         self._windowed = self._final | {"azimuth": settings.azimuth, "elevation": settings.elevation}
         focus.estimator(0, **self._final, n_sources=1)  # an unknown method is refused even if nothing is detected
 
-    def solve(self, cells: Cells, false_alarm: float, workers: int | None) -> Indices:
-        """Fit the cells, and return (C,) the further wraps, modulo a loop's chirps, by which each was turned.
+    def try_turns(self, cells: Cells, false_alarm: float, workers: int | None) -> tuple[Cells, Reals]:
+        """Fit the cells as they are, and turned by each further wrap that changes the phase between a loop's chirps.
 
-        `false_alarm` is the chance that any of them gets a target too many.
+        Returns the T x C tries, turn by turn, and (T, C) their costs. `false_alarm` is the chance that any cell gets
+        a target too many.
         """
-        everything, wraps = np.arange(len(cells.counts)), np.zeros(len(cells.counts), np.intp)
-        self._fit(cells, everything, workers, self._deciding)  # detection has shown that there is at least one
+        count = len(cells.counts)
+        self._fit(cells, np.arange(count), workers, self._deciding)  # detection has shown that there is at least one
         self._allow_for_errors(cells)
-        doubtful = np.flatnonzero(~self._is_explained(cells))
-        if len(doubtful):
-            share = false_alarm / 8 ** math.ceil(math.log(len(everything), 8))  # in steps, to reuse estimators
-            wraps[doubtful], cells[doubtful] = self._reconsider(cells[doubtful], share, workers)
+        tries = cells[np.tile(np.arange(count), len(self._turns))]
+        tries.snapshots *= np.repeat(self._turns, count, axis=0)
+        energy = np.sum(np.abs(cells.snapshots) ** 2, axis=1) / cells.floor
+
+        # A turn spoils a good fit by a known share at least, so most need no fit to be ruled out.
+        bound = np.maximum(np.sqrt(self._spoiled[:, None] * energy) - np.sqrt(cells.misfit), 0) ** 2
+        is_out = self._is_explained(cells) & (self._cost(bound) > self._cost(cells.misfit) + _DECISIVE)
+        tries.misfit[is_out.ravel()] = bound[is_out]
+        self._fit(tries, count + np.flatnonzero(~is_out[1:]), workers, self._deciding)
+
+        is_open = ~self._is_explained(tries).reshape(is_out.shape).any(axis=0)
+        if is_open.any():
+            best = np.argsort(tries.misfit.reshape(is_out.shape)[:, is_open], axis=0)[:_MOST_COUNTED]
+            which = (best * count + np.flatnonzero(is_open)).ravel()
+            share = false_alarm / 8 ** math.ceil(math.log(count, 8))  # in steps, to reuse estimators
+            tries[which] = self._resolve(tries[which], share, workers)
+
+        cost = (self._cost(tries.misfit) + _TARGET_COST * tries.counts).reshape(is_out.shape)
+        best = cost.argmin(axis=0) * count + np.arange(count)
+        cost -= cost.min(axis=0)
+        # In a crowded cell no wrap fits, or any does, and then the best proves little.
+        is_poor = tries.misfit[best] > self._size + _CLEARLY + _POOR_FIT * energy
+        is_crowded = is_poor | (tries.counts[best] > max(self._size / (2 * self._freedom_each), 1))
+        return tries, np.where(is_crowded, np.minimum(cost, _HINT), cost)
+
+    def finish(self, cells: Cells, workers: int | None) -> None:
+        """Fit the cells, each at its chosen wrap, with the method, count and field of view that were asked for."""
+        everything = np.arange(len(cells.counts))
         if self._settings.n_sources is not None:
             cells.counts[:], cells.in_window[:] = self._settings.n_sources, True
             self._fit(cells, everything, workers, self._windowed)
-            return wraps
+            return
         if self._is_cropped:
             self._prefer_window(cells, workers)
         if self._final != self._deciding:
             self._fit(cells, np.flatnonzero(~cells.in_window), workers, self._final)
             self._fit(cells, np.flatnonzero(cells.in_window), workers, self._windowed)
-        return wraps
 
     def estimate(self, snapshot: NDArray[np.complex128], band: int, count: int, in_window: bool) -> Estimate:
         """One cell's fit again, in full."""
@@ -80,13 +114,14 @@ class AngleFinder:
 
     def are_shown(self, cells: Cells) -> NDArray[np.bool_]:
         """(C, most targets) True for the targets within the field of view and the cell's dynamic range."""
-        shown, cut = self._are_in_view(cells), self._settings.cell_dynamic_range
+        shown, cut = self.are_in_view(cells), self._settings.cell_dynamic_range
         if cut is None or self._settings.n_sources is not None:
             return shown
         power = np.nan_to_num(cells.rows[..., POWER])
         return shown & (power >= power.max(axis=1, keepdims=True) * 10 ** (-cut / 10))
 
-    def _are_in_view(self, cells: Cells) -> NDArray[np.bool_]:
+    def are_in_view(self, cells: Cells) -> NDArray[np.bool_]:
+        """(C, most targets) True for the rows that are targets within the field of view."""
         if not self._is_cropped:
             return ~np.isnan(cells.rows[..., AZIMUTH])
         return self.window.contains(cells.rows.reshape(-1, ROW)[:, :2]).reshape(cells.rows.shape[:2])
@@ -104,25 +139,21 @@ class AngleFinder:
         """Whether one target leaves so little that neither another wrap nor a second target can gain clearly."""
         return cells.misfit < self._size - self._freedom_each + _CLEARLY
 
-    def _reconsider(self, cells: Cells, false_alarm: float, workers: int | None) -> tuple[Indices, Cells]:
-        """Try every wrap with one target, and where none of those fits, with as many as each calls for."""
-        count, turns = len(cells.counts), self._turns[: None if self._settings.unwrap_velocity else 1]
-        tries = cells[np.tile(np.arange(count), len(turns))]
-        tries.snapshots *= np.repeat(turns, count, axis=0)
-        self._fit(tries, np.arange(count, len(tries.counts)), workers, self._deciding)
-        is_open = ~self._is_explained(tries).reshape(-1, count).any(axis=0)
-        which = np.flatnonzero(np.tile(is_open, len(turns)))
-        tries[which] = self._resolve(tries[which], false_alarm, workers)
+    def _cost(self, misfit: Reals) -> Reals:
+        """The negative log likelihood, at a noise level that is free but no lower than the floor."""
+        level = np.maximum(misfit / self._size, 1)
+        return misfit / level + self._size * np.log(level)
 
-        # The negative log likelihood, at a noise level that is free but no lower than the floor.
-        level = np.maximum(tries.misfit / self._size, 1)
-        cost = (tries.misfit / level + self._size * np.log(level) + _TARGET_COST * tries.counts).reshape(-1, count)
-        cost[0] -= _CLEARLY
-        # In a crowded cell no wrap fits, and then the least bad one proves nothing.
-        energy = np.sum(np.abs(cells.snapshots) ** 2, axis=1) / cells.floor
-        cost[1:][tries.misfit.reshape(-1, count)[1:] > self._size + _CLEARLY + _POOR_FIT * energy] = np.inf
-        wraps = cost.argmin(axis=0)
-        return wraps, tries[wraps * count + np.arange(count)]
+    @functools.cached_property
+    def _spoiled(self) -> Reals:
+        """(T,) the least share of a lone target's power that no direction explains after each turn."""
+        whole = self.task.whole
+        azimuths = np.linspace(*whole.azimuth[:2], 5)[1:-1]
+        waves = self.focus.array.steering(azimuths, np.mean(whole.elevation[:2])).T * self.focus.array.in_use
+        turned = (self._turns[:, None] * waves).reshape(-1, waves.shape[1])
+        found = self.focus.estimator(0, **self._deciding, n_sources=1).estimate_many(turned, 1)
+        shares = (found.misfit * self._size / np.sum(np.abs(turned) ** 2, axis=1)).reshape(len(self._turns), -1)
+        return shares.min(axis=1) * (np.arange(len(shares)) > 0)
 
     def _resolve(self, cells: Cells, false_alarm: float, workers: int | None) -> Cells:
         """Count and place the targets, starting from a fit of one.
@@ -131,17 +162,31 @@ class AngleFinder:
         """
         raw, which = cells.snapshots.copy(), np.arange(len(cells.counts))
         is_tapered = tapered_share(self.focus.array, self._chirp) * np.sum(np.abs(raw) ** 2, axis=1) > cells.floor
+        may_be_one = self._is_one_on_uneven_chains(cells)
         while len(which):
             some = cells[which]
             if is_tapered[which].any():
                 some.snapshots = raw[which]
                 some.snapshots -= is_tapered[which, None] * tapered_part(some, self.focus, self._chirp)
             most = np.where(is_tapered[which], some.counts + 1, len(self.focus.array))
-            some.counts = np.clip(self._count(some, false_alarm, workers), 1, most)
+            counts = self._count(some, false_alarm, workers)
+            some.counts = np.clip(np.where(may_be_one[which] & (counts > 2), 1, counts), 1, most)
             self._fit(some, np.flatnonzero(is_tapered[which] | (some.counts > 1)), workers, self._deciding)
             cells[which] = some
             which = which[some.counts == most]
         return cells
+
+    def _is_one_on_uneven_chains(self, cells: Cells) -> NDArray[np.bool_]:
+        """Whether the one fitted target, with a gain for each TX and each RX, would leave only noise.
+
+        Receivers' errors repeat along the array, so two or more weak atoms can fit them just as well.
+        """
+        senders, receivers = len(self._chirp.transmitters), len(self._chirp.receivers)
+        table = cells.snapshots.reshape(-1, senders, receivers) / np.sqrt(cells.floor[:, None, None])
+        values = np.linalg.svd(table, compute_uv=False) ** 2
+        freedom = (senders - 1) * (receivers - 1)
+        is_product = values[:, 1:].sum(axis=1) < 2 * freedom + _CLEARLY
+        return is_product & (cells.misfit < _POOR_FIT * values.sum(axis=1)) & (freedom > 0)
 
     def _count(self, cells: Cells, false_alarm: float, workers: int | None) -> Indices:
         """(C,) the engine's count, which allows for the errors that a strong target makes on a real array."""
@@ -157,7 +202,7 @@ class AngleFinder:
 
     def _prefer_window(self, cells: Cells, workers: int | None) -> None:
         """Of directions that look alike to a sparse array, take the one in the field of view."""
-        outside = np.flatnonzero(self._are_in_view(cells).sum(axis=1) < cells.counts)
+        outside = np.flatnonzero(self.are_in_view(cells).sum(axis=1) < cells.counts)
         tries = cells[outside]
         tries.in_window[:] = True
         window = {"azimuth": self._settings.azimuth, "elevation": self._settings.elevation}

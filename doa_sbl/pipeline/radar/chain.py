@@ -15,17 +15,21 @@ from doa_sbl.model.results import decibels
 from doa_sbl.model.settings import Settings
 from doa_sbl.model.taper import noise_gain
 from doa_sbl.pipeline.radar.angles import AngleFinder
+from doa_sbl.pipeline.radar.bursts import mend
 from doa_sbl.pipeline.radar.cells import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD, Cells
 from doa_sbl.pipeline.radar.detection import MAX_CELLS, Detections, detect, noise_floor
+from doa_sbl.pipeline.radar.own_motion import Candidates, are_moving, blur, fit_velocity
 from doa_sbl.pipeline.radar.picture import POINT_COLUMNS, RadarPicture
 from doa_sbl.pipeline.radar.range_doppler import Indices, RangeDoppler, signed
 from doa_sbl.pipeline.radar.squint import squint
 from doa_sbl.pipeline.radar.targets import Targets, as_fitted, place
 from doa_sbl.pipeline.radar.walk import Walk
+from doa_sbl.pipeline.radar.wraps import choose, direction_cost
 from doa_sbl.sources.radar.mounting import corrections, in_time_order
 
 _SILENT = 0.01  # of the typical channel's noise power
 _MIRRORED = 0.9  # share of the power in the far half of the ranges that hints at swapped I and Q
+_MENDED = NoteKind("Bursts, as from another radar, hit {share:.2%} of a frame's samples. They were mended.")
 _SWAPPED = NoteKind(
     "Nearly all the power lies in the far half of the ranges. If the targets were not there, "
     "I and Q are swapped: set `iq_order` to the other order."
@@ -40,8 +44,12 @@ def run_chain(
     # Half of the false-alarm rate goes to cells of noise, and half to a target too many in a true cell.
     false_alarm = settings.false_alarm / 2
 
-    # Transform over range and Doppler.
-    spectrum = RangeDoppler(frame, chirp, settings.remove_clutter, in_time_order(chirp, array.channel_weights))
+    # Mend other radars' bursts, and transform over range and Doppler.
+    weights = in_time_order(chirp, array.channel_weights)
+    with np.errstate(over="ignore", invalid="ignore"):  # such a frame shows in the spectrum, and is marked as failed
+        frame = np.ascontiguousarray(frame, np.complex64)
+    frame, mended = mend(frame, chirp, np.ones(chirp.channels) if weights is None else weights)
+    spectrum = RangeDoppler(frame, chirp, settings.remove_clutter, weights)
     if not np.isfinite(spectrum.power.max()):
         return None
     silent = _silent_channels(spectrum, array)
@@ -54,23 +62,34 @@ def run_chain(
     ranges = (found.ranges + offsets[1]) * chirp.range_step - chirp.range_bias
 
     # Take one snapshot a cell, at the Doppler wrap that its walk in range suggests.
-    walk = Walk(spectrum, found, bins, offsets) if settings.unwrap_velocity else None
-    wraps = walk.choose() if walk else 0
-    snapshots = spectrum.snapshots(found.doppler, found.ranges, bins + wraps * chirp.loops) * gains
+    walk = Walk(spectrum, found, bins, offsets, settings.unwrap_velocity)
+    first = walk.likeliest
+    snapshots = spectrum.snapshots(found.doppler, found.ranges, bins + first * chirp.loops) * gains
     noise = found.noise * np.mean(np.abs(gains[~silent]) ** 2)
-
-    # Find the directions, which may call for another wrap.
     cells = Cells.new(snapshots, finder.focus.bands(ranges), offsets[1], noise)
-    wraps = wraps + finder.solve(cells, false_alarm, workers)
+
+    # Find the directions at each wrap, then the radar's own velocity, and choose the wraps from all of that.
+    tries, cost = finder.try_turns(cells, false_alarm, workers)
+    each = np.arange(len(bins))
+    tried = (walk.wraps - first[:, None]) % len(cost) * len(bins) + each[:, None]  # (C, W) the try behind each wrap
+    shifts = bins[:, None] + walk.wraps * chirp.loops
+    cost = (cost.ravel() + direction_cost(tries, array, finder.are_in_view(tries)))[tried] + walk.cost
+    cost -= cost.min(axis=1, keepdims=True)
+    seen = Candidates(shifts * chirp.velocity_step, tries.toward[:, 0][tried], blur(tries.rows[:, 0])[tried], cost)
+    own = None if settings.remove_clutter else fit_velocity(seen, chirp)
+    column, is_sure = choose(seen, ranges, own, chirp)
+    cells, shifts = tries[tried[each, column]], shifts[each, column]
+    finder.finish(cells, workers)
 
     # Give each target its own range and velocity, and list the points.
-    shifts = bins + chirp.loops * (walk.choose(wraps) if walk else 0)
     targets = as_fitted(cells, offsets[0])
     if settings.n_sources is None:
         place(targets, cells, found, spectrum, shifts, gains, finder.focus)
-    points = _list_points(finder, cells, targets, shifts - offsets[0], found.ranges, chirp)
-    notes = _notes(finder, spectrum, found, points, np.flatnonzero(silent))
-    return RadarPicture(points, notes, spectrum, found, cells, gains, finder)
+    points = _list_points(finder, cells, targets, (shifts - offsets[0], found.ranges), is_sure, own, chirp)
+    notes = _notes(finder, spectrum, found, points, np.flatnonzero(silent)) + (
+        [_MENDED(share=mended)] if mended else []
+    )
+    return RadarPicture(points, notes, own, spectrum, found, cells, gains, finder)
 
 
 def _silent_channels(spectrum: RangeDoppler, array: SensorArray) -> NDArray[np.bool_]:
@@ -85,18 +104,27 @@ def _detect(spectrum: RangeDoppler, array: SensorArray, settings: Settings, fals
 
 
 def _list_points(
-    finder: AngleFinder, cells: Cells, targets: Targets, doppler: Reals, bins: Indices, chirp: Chirp
+    finder: AngleFinder,
+    cells: Cells,
+    targets: Targets,
+    bins: tuple[Reals, Indices],
+    is_sure: NDArray[np.bool_],
+    own: Reals | None,
+    chirp: Chirp,
 ) -> dict[str, Reals]:
-    """`doppler` and `bins` (C,) are the cells' unwrapped Doppler bins and their range bins."""
+    """`bins` are the cells' unwrapped Doppler bins and their range bins."""
     cell, rank = np.nonzero(finder.are_shown(cells) & targets.is_own)
-    velocities = (doppler[cell] + targets.across[cell, rank]) * chirp.velocity_step
-    ranges = (bins[cell] + targets.along[cell, rank]) * chirp.range_step - chirp.range_bias
+    velocities = (bins[0][cell] + targets.across[cell, rank]) * chirp.velocity_step
+    ranges = (bins[1][cell] + targets.along[cell, rank]) * chirp.range_step - chirp.range_bias
     ranges -= velocities * chirp.centre_frequency / chirp.slope  # the Doppler shift adds to the beat
     rows, power_db = cells.rows[cell, rank], decibels(targets.power[cell, rank])
-    places = ranges * unit_vectors(rows[:, [AZIMUTH, ELEVATION]]).T
+    toward = unit_vectors(rows[:, [AZIMUTH, ELEVATION]])
+    is_moving = are_moving(np.zeros(2) if own is None else own, velocities, toward, blur(rows), chirp)
+    radar = np.full((len(cell), 2), np.nan if own is None else own)
     columns = (
         *(rows[:, AZIMUTH], rows[:, ELEVATION], power_db, power_db - decibels(cells.noise[cell])),
-        *(rows[:, AZIMUTH_STD], rows[:, ELEVATION_STD], ranges, velocities, *places),
+        *(rows[:, AZIMUTH_STD], rows[:, ELEVATION_STD], ranges, velocities, *(ranges * toward.T)),
+        *(is_moving.astype(float), is_sure[cell].astype(float), *radar.T),
     )
     return dict(zip(POINT_COLUMNS, columns, strict=True))
 

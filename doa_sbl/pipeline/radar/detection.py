@@ -59,7 +59,7 @@ def detect(
     # Sidelobes alone fall off smoothly and make no peaks, but with noise on top they do.
     patterns = spectrum.cells[doppler, :, ranges] * spectrum.weights
     peaks = Peaks(doppler, ranges, np.sqrt(power.flat[found]), patterns, -1 - found)
-    is_target = are_targets(peaks, np.sqrt(factor * noise[ranges]), chirp, slack)
+    is_target = are_targets(peaks, np.sqrt(factor * noise[ranges]), chirp, slack, are_tops=True)
     is_searched = (first <= ranges) & (ranges < stop)
     kept = np.flatnonzero(is_target & is_searched)[:MAX_CELLS]
     kept = kept[np.argsort(ranges[kept], kind="stable")]

@@ -25,12 +25,15 @@ class Peaks(NamedTuple):
     cell: Indices  # peaks of one cell were fitted together, and leak nothing into each other
 
 
-def are_targets(peaks: Peaks, least: Reals, chirp: Chirp, slack: float) -> NDArray[np.bool_]:
-    """(P,) True for the peaks that stand `least` (P,) above all that the stronger ones can have left in their beam."""
+def are_targets(peaks: Peaks, least: Reals, chirp: Chirp, slack: float, *, are_tops: bool) -> NDArray[np.bool_]:
+    """(P,) True for the peaks that stand `least` (P,) above all that the stronger ones can have left in their beam.
+
+    Peaks that `are_tops` of their neighbours cannot lie on the steep flank of a main lobe.
+    """
     order, leaked = np.argsort(-peaks.amplitude), np.zeros(len(least))
     doppler, ranges, amplitude, patterns, cell = (values[order] for values in peaks)
     patterns = (patterns / (np.abs(patterns).max(axis=1, keepdims=True) + 1e-30)).astype(np.complex64, order="C")
-    skirts = _skirt(chirp.loops), _skirt(chirp.samples)
+    skirts = _skirt(chirp.loops, are_tops), _skirt(chirp.samples, are_tops)
     _add_leaks(doppler, ranges, amplitude, patterns, cell, least[order], *skirts, slack, leaked)
     return peaks.amplitude > least + leaked[np.argsort(order)]
 
@@ -48,12 +51,12 @@ def likeness(first: Patterns, second: Patterns, slack: float) -> float:
 
 
 @functools.lru_cache(maxsize=8)
-def _skirt(length: int) -> Reals:
+def _skirt(length: int, are_tops: bool) -> Reals:
     """By distance in bins, the most amplitude that a peak of 1 leaves there, if its motion spreads it a bin wider."""
     if length < MIN_TAPERED:
         return np.ones(length)
     steps = np.minimum(np.arange(length), length - np.arange(length))
-    beyond = np.maximum(steps - 1.5, 1.5)
+    beyond = np.maximum(steps - 1.5, 2.5 if are_tops else 1.5)
     return np.where(steps < 2, 1, 1 / (0.85 * np.pi * beyond * (beyond**2 - 1)))
 
 

@@ -24,8 +24,10 @@ if TYPE_CHECKING:
 POINT_COLUMNS = (
     *("azimuth_deg", "elevation_deg", "power_db", "snr_db", "azimuth_std_deg", "elevation_std_deg"),
     *("range_m", "velocity_mps", "x_m", "y_m", "z_m"),
+    *("moving", "wrap_sure", "radar_vx_mps", "radar_vy_mps"),
 )
 _CLICK_BINS = 1.5
+_OWN_VELOCITY = "The radar moves at {:z.2f} m/s forward and {:z.2f} m/s to the left."
 
 
 @dataclass(eq=False, repr=False)
@@ -36,10 +38,12 @@ class RadarPicture(Tabular):
         points: an array (K,) for each of `POINT_COLUMNS`. `range_m` holds in the middle of the frame, and
             `velocity_mps` is positive away from the radar.
         notes: what the user should know of this frame.
+        radar_velocity: the radar's own, forward and left in m/s; None if the frame shows no still world.
     """
 
     points: dict[str, Reals]
     notes: list[str]
+    radar_velocity: Reals | None
     _spectrum: RangeDoppler
     _found: Detections
     _cells: Cells
@@ -62,7 +66,8 @@ class RadarPicture(Tabular):
     def __repr__(self) -> str:
         names = ("range_m", "velocity_mps", "azimuth_deg", "elevation_deg", "power_db", "snr_db")
         rows = ["  ".join(f"{self.points[name][k]:z{len(name)}.2f}" for name in names) for k in range(len(self))]
-        return "\n".join([*(["  ".join(names), *rows] if rows else ["No points."]), *self.notes])
+        own = [] if self.radar_velocity is None else [_OWN_VELOCITY.format(*self.radar_velocity)]
+        return "\n".join([*(["  ".join(names), *rows] if rows else ["No points."]), *own, *self.notes])
 
     @cached_property
     def power(self) -> Reals:

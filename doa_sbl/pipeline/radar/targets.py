@@ -70,7 +70,7 @@ def place(
     peaks = Peaks(*map(np.concatenate, zip(listed, found.unlisted, strict=True)))
     least = np.zeros(len(peaks.cell))
     least[: len(cell)] = _NOISE_DEVIATIONS * np.sqrt(found.noise[cell] / chirp.channels)
-    targets.is_own[cell, rank] = are_targets(peaks, least, chirp, found.slack)[: len(cell)]
+    targets.is_own[cell, rank] = are_targets(peaks, least, chirp, found.slack, are_tops=False)[: len(cell)]
 
 
 def _hann_offset(amplitudes: Reals) -> Reals:

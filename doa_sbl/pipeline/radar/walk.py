@@ -29,28 +29,32 @@ _ANALYSIS = window(_NODES)[1:] * np.exp(-2j * np.pi * np.outer(_STEPS, _TIME + 0
 
 
 class Walk:
-    """Chooses each cell's Doppler shift among its aliases."""
+    """Weighs each cell's Doppler shift against its aliases.
 
-    def __init__(self, spectrum: RangeDoppler, cells: Detections, bins: Reals, offsets: tuple[Reals, Reals]) -> None:
+    Attributes:
+        wraps: (W,) the wraps that are looked at.
+        cost: (C, W) their negative log likelihood; 0 throughout where the peak tells nothing.
+    """
+
+    def __init__(
+        self, spectrum: RangeDoppler, cells: Detections, bins: Reals, offsets: tuple[Reals, Reals], unwrap: bool
+    ) -> None:
         """`bins` (C,) are the signed Doppler shifts as measured, and `offsets` those of `RangeDoppler.offsets`."""
         chirp = spectrum.chirp
-        self._slots = len(chirp.transmitters)
-        most = max(MOST_WRAPS, self._slots)
-        self._wraps = np.arange(-most, most + 1)
-        self._shifts = bins[:, None] + chirp.loops * self._wraps
-        self._misfit = np.zeros(self._shifts.shape)  # in noise variances; 0 where the peak tells nothing
-        if chirp.loops >= _MIN_LOOPS and len(bins):
+        most = max(MOST_WRAPS, len(chirp.transmitters)) if unwrap else 0
+        self.wraps = np.arange(-most, most + 1)
+        self._shifts = bins[:, None] + chirp.loops * self.wraps
+        self._misfit = np.zeros(self._shifts.shape)  # in noise variances
+        if unwrap and chirp.loops >= _MIN_LOOPS and len(bins):
             self._compare(spectrum, cells, *offsets)
+        # Halved and eased, since a target that is not quite a point skews its peak too.
+        least = self._misfit.min(axis=1, keepdims=True)
+        self.cost = np.maximum(self._misfit / 2 - least, 0) * (least < _GOOD_FIT)
 
-    def choose(self, phase: NDArray[np.intp] | None = None) -> NDArray[np.intp]:
-        """(C,) the slowest wrap, unless another clearly fits better. `phase` (C,) fixes it modulo the loop's chirps."""
-        barred = 0.0 if phase is None else np.where((self._wraps - phase[:, None]) % self._slots, np.inf, 0)
-        rows, misfit = np.arange(len(self._shifts)), self._misfit + barred
-        slowest = np.argmin(np.abs(self._shifts) + barred, axis=1)
-        best = misfit.argmin(axis=1)
-        least = misfit[rows, best]
-        is_clear = (least < _GOOD_FIT) & (misfit[rows, slowest] > 2 * least + _CLEARLY)
-        return self._wraps[np.where(is_clear, best, slowest)]
+    @property
+    def likeliest(self) -> NDArray[np.intp]:
+        """(C,) no wrap, unless another clearly fits better."""
+        return self.wraps[np.argmin(self.cost + _CLEARLY / 2 * (self.wraps != 0), axis=1)]
 
     def _compare(self, spectrum: RangeDoppler, cells: Detections, across: Reals, along: Reals) -> None:
         chirp = spectrum.chirp
@@ -70,7 +74,7 @@ class Walk:
             return (energy[which, None] - fitted) / floor[which, None]
 
         # Most targets are slow, and no other wrap can do clearly better than one that fits.
-        unwrapped = misfit(np.arange(len(peaks)), self._shifts[:, self._wraps == 0])[:, 0]
+        unwrapped = misfit(np.arange(len(peaks)), self._shifts[:, self.wraps == 0])[:, 0]
         doubtful = np.flatnonzero(unwrapped > _CLEARLY)
         if spectrum.is_notched:
             doubtful = doubtful[np.minimum(cells.doppler, chirp.loops - cells.doppler)[doubtful] > 2]
