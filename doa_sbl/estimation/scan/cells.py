@@ -18,6 +18,7 @@ _TAPERED = 64  # each end of a frame fades over this part of it, which confines 
 _LEAST_BIN = 16  # cells
 _FEW_CHANNELS = 8  # for which dot products are quicker than a matrix product
 _IMAGE_RATIO = 3.0  # the least by which a signal is louder than the bin that holds its image
+_SIGNIFICANT = 10.0  # times the variance of a fitted share
 _LOUDEST_IMAGE = 0.1  # of its signal's power
 
 
@@ -56,16 +57,29 @@ class Cells:
     def cancel_images(self) -> None:
         """Unequal I and Q paths put a conjugate copy of each signal at minus its frequency.
 
-        Each channel has its own share of it, so it is fitted by channel and bin. A true signal there stays. Under
-        one about as loud as the original, the image is left to the estimator, which takes it for an array's error.
+        Each channel has its own share of it, so it is fitted by channel and bin. A true signal there stays. In a bin
+        that is too loud for a fit of its own, the mean of the others' shares serves.
         """
-        power = energy(self.bins).sum(axis=0)
-        quiet = np.flatnonzero(power[::-1] > _IMAGE_RATIO * power)
-        mirrored = self.values[:, 2 * self.zero - self.first : self.first : -1].reshape(self.bins.shape)
-        copies, own = mirrored[:, quiet].conj(), self.bins[:, quiet]
-        shares = np.vecdot(copies, own) / np.maximum(energy(copies), 1e-30)
+        levels = energy(self.bins)
+        power = levels.sum(axis=0)
+        is_quiet = power[::-1] > _IMAGE_RATIO * power
+        is_loud = ~is_quiet & (power[::-1] > _IMAGE_RATIO * np.quantile(power, 0.2))
+        quiet, loud = np.flatnonzero(is_quiet), np.flatnonzero(is_loud)
+        copies, own = self._mirrored(quiet), self.bins[:, quiet]
+        strengths = np.maximum(energy(copies), 1e-30)
+        shares = np.vecdot(copies, own) / strengths
         is_image = np.mean(np.abs(shares) ** 2, axis=0) < _LOUDEST_IMAGE  # a real waveform mirrors itself in full
         self.bins[:, quiet] = own - (shares * is_image)[..., None] * copies
+        precisions = is_image * strengths * self.width / (levels[:, quiet] + 1e-9 * strengths + 1e-20)
+        total = precisions.sum(axis=1) + 1e-20
+        mean = (shares * precisions).sum(axis=1) / total
+        if np.mean(np.abs(mean) ** 2 * total) > _SIGNIFICANT:
+            self.bins[:, loud] -= mean[:, None, None] * self._mirrored(loud)
+
+    def _mirrored(self, bins: NDArray[np.intp]) -> NDArray[np.complex64]:
+        """(M, b, `width`) the conjugates of the cells at minus these bins' frequencies."""
+        last = self.first + self.bins.shape[1] * self.width
+        return self.values[:, last : self.first : -1].reshape(self.bins.shape)[:, bins].conj()
 
     def snapshots(self, start: int, stop: int) -> NDArray[np.complex64]:
         """(M, n) in time, of these cells. Each keeps its place modulo n, so an image is still a conjugate."""

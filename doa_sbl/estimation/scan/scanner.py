@@ -125,7 +125,10 @@ class Scanner:
         power = (np.abs(cells.values[:, slice(*span)]) ** 2).sum(axis=0)
         offset = (span[0] - cells.zero + power @ np.arange(len(power)) / (power.sum() or 1)) * self._rate / cells.length
         estimator = self._estimator(round(offset / self._step), share)
-        estimate = estimator.estimate(data := snapshots[:, active])
+        data = snapshots[:, active]
+        # The DC spike's cells are empty. Few snapshots then depend on each other, and would pass for noiseless.
+        is_short = 0 < np.count_nonzero(power) < min(data.shape)
+        estimate = estimator.estimate(cells.values[:, slice(*span)][:, power > 0] if is_short else data)
         if not len(estimate):
             return []
         responses = estimator.array.steering(estimate.azimuth, estimate.elevation).T

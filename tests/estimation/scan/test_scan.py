@@ -118,8 +118,15 @@ def test_images_are_no_emitters_but_a_signal_under_one_is(rng):
     check(scan(with_images(rng, heard(rng, *emitters))), emitters)
 
 
-def test_an_image_under_a_louder_signal_is_no_emitter(rng):
-    emitters = [(8e5, 2e5, 35, 0), (-8e5, 5e4, 35, 120)]
+def test_a_short_frame_on_a_large_array_has_its_noise_beside_the_carrier():
+    rng, line = np.random.default_rng(0), ds.ula(64)
+    samples = normal(rng, 64, 256) + np.outer(line.steering(20), band_noise(rng, 1e5, 5e4, 20, 256))
+    assert scan(samples, line).snr_db == pytest.approx([20], abs=6)
+
+
+@pytest.mark.parametrize("seed", [8, 21])
+def test_an_image_under_a_louder_signal_is_no_emitter(seed):
+    rng, emitters = np.random.default_rng(seed), [(-727.5e3, 12.5e3, 24, 173), (720e3, 1e5, 20, -73)]
     check(scan(with_images(rng, heard(rng, *emitters), 20)), emitters)
 
 
