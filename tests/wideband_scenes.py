@@ -64,3 +64,29 @@ def speech(rng, length):
 def errors(found, truth):
     """For each true azimuth, the distance in degrees to the nearest one found."""
     return np.abs((np.subtract.outer(truth, found) + 180) % 360 - 180).min(axis=1, initial=180)
+
+
+def spherical_wave(waveform, positions, place):
+    """(M, T): the waveform from a point `place` (3,) in metres, at unit gain at the origin. It wraps around."""
+    paths, centre = np.linalg.norm(positions - place, axis=1)[:, None], np.linalg.norm(place)
+    delay = np.exp(-2j * np.pi * (paths - centre) / SOUND * np.fft.rfftfreq(len(waveform), 1 / RATE))
+    return np.fft.irfft(np.fft.rfft(waveform) * delay, len(waveform)) * centre / paths
+
+
+def moving(waveform, positions, start, end, elevation=0.0):
+    """(M, T): a source whose azimuth goes steadily from `start` to `end`, as 24 stills that fade into each other."""
+    stills, time = np.linspace(start, end, 24), np.linspace(0, 23, len(waveform))
+    fades = np.maximum(1 - np.abs(time - np.arange(24)[:, None]), 0)
+    return sum(fade * plane_wave(waveform, positions, at, elevation) for fade, at in zip(fades, stills, strict=True))
+
+
+def tone(rng, positions, frequency, azimuth, phase_error=0.0):
+    """(M, 1 s): a plane wave, through channels whose phases have errors of this rms, in degrees."""
+    time = np.arange(RATE) / RATE + (positions @ toward(azimuth) / SOUND)[:, None]
+    return np.cos(2 * np.pi * frequency * time + np.radians(rng.normal(0, phase_error, (len(positions), 1))))
+
+
+def clap(rng, milliseconds):
+    """(1 s,): a burst of noise with a peak near 1, which decays with this time constant."""
+    time = np.arange(RATE) - rng.integers(1000, RATE - 2000)
+    return rng.standard_normal(RATE) / 2 * (time >= 0) * np.exp(-np.abs(time) / (milliseconds * RATE / 1000))

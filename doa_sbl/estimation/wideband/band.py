@@ -93,21 +93,35 @@ def choose_band(array: SensorArray, sample_rate: Any, limits: Any, length: int, 
             f"At {high:g} Hz the array is only {crossing * high / rate:.2g} wavelengths across, so it sees no "
             "direction. For sound, give the speed (343 in air); the default is that of light. Check the unit too."
         )
-    shortest = max(_FEWEST_POINTS, _CROSSINGS / 4 * crossing, 3 * rate / (high - low))
+    shortest = max(_FEWEST_POINTS, _CROSSINGS / 8 * crossing, 3 * rate / (high - low))
     needed = 2 ** math.ceil(math.log2(shortest)) * (_FEWEST_SEGMENTS + 1) // 2
     if length < needed:
         raise InputError(
             f"A frame of {length} samples is too short for this array and band. "
             f"Give at least {needed} samples ({needed / rate:.3g} s), widen the band, or check the array's unit."
         )
+    band = _cut(rate, carrier, crossing, low, high, length)
+    if band is None:
+        raise InputError("The band lies too close to 0 Hz or to half the sample rate. Widen it, or use longer frames.")
+    return band
+
+
+def lower_band(band: Band, steps: int, length: int) -> Band | None:
+    """The bins of a whole real band that is cut short by `steps` half octaves, or by fewer if it would have too few."""
+    for fewer in range(steps, 0, -1):
+        lower = _cut(band.sample_rate, 0.0, band.crossing, 0.0, band.sample_rate / 2 ** (1 + fewer / 2), length)
+        if lower and len(lower) >= 2 * _GROUP:
+            return lower
+    return None
+
+
+def _cut(rate: float, carrier: float, crossing: float, low: float, high: float, length: int) -> Band | None:
     wanted = max(round(math.log2(_BINS * rate / (high - low))), math.ceil(math.log2(_CROSSINGS * crossing)))
     points = 2 ** min(wanted, math.floor(math.log2(2 * length / (_FEWEST_SEGMENTS + 1))))
     first = max(math.ceil(low / rate * points), 1 - points // 2, _LOWEST_BIN - math.floor(carrier / rate * points))
-    last = min(math.floor(high / rate * points), points // 2 - (1 if is_complex else _LOWEST_BIN))
+    last = min(math.floor(high / rate * points), points // 2 - (1 if carrier else _LOWEST_BIN))
     first, last = first + first % 2, last - last % 2
-    if last < first:
-        raise InputError("The band lies too close to 0 Hz or to half the sample rate. Widen it, or use longer frames.")
-    return Band(points, first, last, rate, carrier, crossing)
+    return Band(points, first, last, rate, carrier, crossing) if first <= last else None
 
 
 def _check_limits(limits: Any, rate: float, carrier: float) -> tuple[float, float]:

@@ -6,6 +6,7 @@ What the array's own errors leave of a source is a copy too, with no delay and a
 """
 
 import math
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,12 +38,9 @@ def separated(
     return signals, overlap
 
 
-def find_echoes(fit: WidebandFit, spectra: Spectra, band: Band) -> NDArray[np.bool_]:
+def find_echoes(fit: WidebandFit, likeness: "Likeness") -> NDArray[np.bool_]:
     """(K,) True for each source that is in good part a copy of stronger ones."""
-    is_echo = np.zeros(len(fit), bool)
-    if len(fit) < 2:
-        return is_echo
-    likeness, order = _Likeness(fit, spectra, band), np.argsort(-fit.shares)
+    is_echo, order = np.zeros(len(fit), bool), np.argsort(-fit.shares)
     for rank, late in enumerate(order[1:], 1):
         originals = order[:rank][~is_echo[order[:rank]]]
         copied = sum(likeness.copied(late, early) for early in originals)
@@ -50,21 +48,41 @@ def find_echoes(fit: WidebandFit, spectra: Spectra, band: Band) -> NDArray[np.bo
     return is_echo
 
 
-class _Likeness:
+class Likeness:
     """Compares the separated signals of a fit."""
 
     def __init__(self, fit: WidebandFit, spectra: Spectra, band: Band) -> None:
-        self._fit, self._band, self._snapshots = fit, band, spectra.snapshots
+        self._fit, self._band, self._snapshots, self._factors = fit, band, spectra.snapshots, spectra.factors
         self._signals, self._overlap = separated(fit, spectra, spectra.factors / np.sqrt(fit.bins.scale)[:, None])
         self._variances, self._expected = fit.variances[:, NOISES:].T, np.einsum("fkk->kf", self._overlap).real
+
+    @cached_property
+    def loudness(self) -> Reals:
+        """(K, T) each source's power over its variance after the compressor, from the bins that say most of it."""
+        return (self._heard[:, None] @ self._powers)[:, 0]
+
+    @cached_property
+    def energy(self) -> Reals:
+        """(K, T) the same before the compressor, and in proportion to each source's share."""
+        weights = self._heard * self._fit.shares[:, None]
+        return (weights[:, None] @ (self._powers / np.square(self._factors)))[:, 0]
+
+    @cached_property
+    def _powers(self) -> Reals:
+        return (self._signals.real**2 + self._signals.imag**2).swapaxes(0, 1)
+
+    @cached_property
+    def _heard(self) -> Reals:
+        """(K, F) weights that make a mean of each source's powers, by how much each bin says of it."""
+        heard = self._variances / self._expected**2
+        return heard / (np.sum(heard * self._variances, axis=1, keepdims=True) + 1e-300)
 
     def copied(self, late: int, early: int) -> float:
         """The part of source `late` that is a copy of source `early`."""
         length, variances, expected = self._signals.shape[2], self._variances, self._expected
         products = self._correlate(late, early, min(_LAGS, length // 2))
         products[:2] -= _OVERLAPS * (self._overlap[:, late, early] + self._overlap[:, early, late].conj())
-        heard = variances[late] / expected[late] ** 2  # how much each bin says of the later source
-        heard /= heard @ variances[late] + 1e-300
+        heard = self._heard[late]
 
         weights = variances[early] / (expected[late] * expected[early])
         whole = length / (length - np.arange(len(products)))[:, None]
@@ -87,7 +105,8 @@ class _Likeness:
         """Whether a source is so weak or so near that even a copy with no delay, or the chance of one, counts."""
         fit = self._fit
         turns = 2 * np.sin((fit.directions[late] - fit.directions[early])[fit.bins.axes] / 2)
-        return fit.shares[late] < _WEAK * fit.shares[early] or math.hypot(*(turns * fit.rates[early])) < _NEAR
+        gap = fit.bins.ratio[-1] * math.hypot(*(turns * fit.rates[early]))
+        return fit.shares[late] < _WEAK * fit.shares[early] or gap < _NEAR
 
     def _correlate(self, late: int, early: int, lags: int) -> NDArray[np.complex128]:
         products = np.empty((lags, len(self._band)), complex)

@@ -18,14 +18,19 @@ _ALIKE = 0.98  # the mean coherence of twins over the band
 class _WidebandSources(_Sources):
     _finder: WidebandFinder
 
+    @property
+    def _as_searched(self) -> Reals:
+        """The directions within the task's own view, which for a level array is by default its horizon."""
+        return self.directions * [1, not self._finder.adds_sky]
+
     @cached_property
     def notes(self) -> list[str]:
         """What the user should know. Grating lobes move with the frequency, so a wide band has no twins on them."""
         task, frequencies = self._finder.task, self._finder.band.frequencies
-        if self._finder.hides_elevation:  # the sky was searched, so the horizon is no assumption to warn of
+        if self._finder.adds_sky:  # the sky was searched, so the horizon is no assumption to warn of
             task = replace(task, elevation=(0.0, 0.0), grid_choice=None)
         is_wide = frequencies[-1] > _WIDE * frequencies[0]
-        return remarks.notes(task, self.directions, self.dead_channels, self._is_unsettled, is_wide)
+        return remarks.notes(task, self._as_searched, self.dead_channels, self._is_unsettled, is_wide)
 
 
 class WidebandEstimate(_WidebandSources, Estimate):
@@ -33,7 +38,7 @@ class WidebandEstimate(_WidebandSources, Estimate):
 
     @property
     def frequencies(self) -> Reals:
-        """(F,) the centres of the bins that were used, in Hz, carrier included."""
+        """(F,) the centres of the bins of `amplitudes`, in Hz, carrier included."""
         return self._finder.band.frequencies
 
     @cached_property
@@ -52,7 +57,7 @@ class WidebandEstimate(_WidebandSources, Estimate):
         task = self._finder.task
         arrays = [task.array.at(frequency) for frequency in self.frequencies[:: -(1 + len(self.frequencies) // 8)]]
         kept = []
-        for direction, twins in zip(self.directions, remarks.twins(task, self.directions), strict=True):
+        for direction, twins in zip(self._as_searched, remarks.twins(task, self._as_searched), strict=True):
             atoms = np.array([array.steering(*np.vstack([direction, twins]).T) for array in arrays])
             atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
             coherence = np.abs(np.einsum("fm,fmt->ft", atoms[..., 0].conj(), atoms[..., 1:]))

@@ -6,6 +6,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from arrays.calibration import Calibration, check_frequency
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits
 from doa_sbl.estimation.estimator import reuse
@@ -30,8 +31,8 @@ def estimate_wideband(
         samples: (M, T), real, or complex around the carrier `array.frequency`.
         array: the sensors, in a unit of length; for sound, with its `speed`.
         sample_rate: in Hz.
-        band: (low, high) in Hz; all that was recorded by default. For complex samples, offsets from the carrier or
-            the frequencies themselves.
+        band: (low, high) in Hz; by default, as much as is useful in the frame. For complex samples, offsets from the
+            carrier or the frequencies themselves; by default, all that was recorded.
         options: those of `Estimator` but `noise_variance`. The methods are "sbl" and "sure-z".
     """
     frames = as_numbers(samples)[None]
@@ -58,7 +59,7 @@ def estimate_wideband_many(
     _check_repeated(data, array)
     workers = count_workers(workers)
     bins = choose_band(array, sample_rate, band, data.shape[2], data.dtype.kind == "c")
-    finder = reuse(_finder, array, bins, **options)
+    finder = reuse(_finder, array, (bins, band is None and not bins.carrier), **options)
     data = data.copy() if data.flags.writeable else data  # results read their frames later
 
     summary, rows = locate_many(finder, functools.partial(finder.locate, snapshots=data.shape[2]), data, workers)
@@ -66,8 +67,20 @@ def estimate_wideband_many(
 
 
 @functools.lru_cache(maxsize=8, typed=True)
-def _finder(array: SensorArray, band: Band, **options: Any) -> WidebandFinder:
-    return WidebandFinder(Task.of(array.at(float(band.frequencies[-1])), **options), band)
+def _finder(array: SensorArray, choice: tuple[Band, bool], **options: Any) -> WidebandFinder:
+    band, is_open = choice
+    return WidebandFinder(Task.of(_at_top(array, band), **options), band, is_open)
+
+
+def _at_top(array: SensorArray, band: Band) -> SensorArray:
+    """The array at the band's highest frequency. A calibration that was made within the band holds all across it."""
+    calibration, (low, high) = array.calibration, band.frequencies[[0, -1]]
+    if calibration is not None and calibration.frequency is not None:
+        if not low <= calibration.frequency <= high:
+            made_for = band.carrier or float(np.clip(calibration.frequency, low, high))
+            check_frequency("The calibration was made", calibration.frequency, made_for, "Calibrate within the band.")
+        array = array.changed(calibration=Calibration(calibration.mixing, calibration.noise))
+    return array.at(float(high))
 
 
 def _check_shape(shape: tuple[int, ...], size: int) -> None:

@@ -6,9 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from arrays.kinds import Reals
+from doa_sbl.estimation.wideband.kernels.array_errors import score_delays
 from doa_sbl.estimation.wideband.kernels.model import NOISES, Bins, new_support
 from doa_sbl.estimation.wideband.kernels.scan import scan
 from doa_sbl.estimation.wideband.kernels.scoring import new_steps, refine
+
+_LOOKS = 6.0  # independent errors that a band holds, at most: a room or a housing bends neighbouring groups alike
 
 
 class WidebandFit:
@@ -25,10 +28,10 @@ class WidebandFit:
     def __len__(self) -> int:
         return len(self.directions)
 
-    def without(self, source: int) -> "WidebandFit":
+    def without(self, source: int, *, may_turn: bool = True) -> "WidebandFit":
         """The fit of the other sources."""
         kept = np.delete(self.variances, NOISES + source, axis=1)
-        return WidebandFit(self.bins, np.delete(self.directions, source, axis=0), kept)
+        return WidebandFit(self.bins, np.delete(self.directions, source, axis=0), kept, may_turn=may_turn)
 
     def by_group(self, values: Reals) -> Reals:
         """(G,) sums of values (F,)."""
@@ -48,17 +51,15 @@ class WidebandFit:
         spare = np.maximum(np.diff(self.bins.edges) * (len(self.bins.live) ** 2 - NOISES) - len(self), 1)
         return np.maximum(self.by_group(self.support.misfit) / spare, 1.0)
 
-    def gain_over(self, fewer: "WidebandFit", smear: Reals) -> float:
-        """This fit's log evidence over one of `fewer` sources, less what the plan's `smear` could account for."""
-        missed = smear * fewer.variances[:, NOISES:].sum(axis=1) / fewer.variances[:, :NOISES].sum(axis=1)
-        allowance = self.by_group(self.bins.snapshots * (missed - np.log1p(missed)))
-        gains = self.by_group(fewer.support.cost - self.support.cost)
-        return float(np.sum((gains - np.clip(gains, 0, allowance)) / self.dispersion))
+    def gain_over(self, fewer: "WidebandFit") -> float:
+        """This fit's log evidence over one of `fewer` sources, at the snapshots that each group is worth."""
+        return float(np.sum(self.by_group(fewer.support.cost - self.support.cost) / self.dispersion))
 
     @property
     def rates(self) -> Reals:
-        """(K, free angles) rms phase per radian, in the highest bin."""
-        return self.support.rates[self.variances.shape[1] :].reshape(len(self), len(self.bins.axes))
+        """(K, free angles) rms phase per radian, at the manifold's frequency."""
+        rates = self.support.rates[self.variances.shape[1] :] / self.bins.ratio[-1]
+        return rates.reshape(len(self), len(self.bins.axes))
 
     @cached_property
     def strengths(self) -> Reals:
@@ -87,8 +88,27 @@ class WidebandFit:
         seen = ((slopes @ inverse) ** 2).sum(axis=0) * len(slopes) / max(len(slopes) - 1, 1)
         errors = np.zeros((len(self), 2))
         variances = np.maximum(np.maximum(expected, seen), max(unevenness, 1) * np.diag(inverse))
-        errors[:, self.bins.axes] = np.sqrt(variances).reshape(len(self), len(self.bins.axes))
+        lasting = np.maximum(seen - np.diag(inverse) * 2, 0) * len(slopes) / _LOOKS
+        variances = np.maximum(variances, lasting).reshape(len(self), len(self.bins.axes))
+        errors[:, self.bins.axes] = np.sqrt(variances + self._from_delays())
         return errors
+
+    def _from_delays(self) -> Reals:
+        """(K, free angles) the variance that the array's errors add to each angle.
+
+        The part of the elements' delays that is a slope turns the source and leaves no misfit. It is taken to be as
+        large as the parts that do.
+        """
+        size = len(self.bins.live)
+        spare = size - 1 - len(self.bins.axes)
+        if spare < 1:
+            return np.zeros_like(self.rates)
+        slope, information = np.zeros((2, len(self), size))
+        score_delays(self.bins, self.support, slope, information)
+        information += 1 / math.pi**2
+        seen = np.maximum(np.sum((slope**2 / information - 1) / information, axis=1), 0) * ((size - 1) / size) ** 2
+        widening = 1 + 4 / spare**2 + 2 / spare  # so few parts give only a rough size, as in Student's t
+        return (widening * seen / spare / size)[:, None] / (self.rates**2 + 1e-30)
 
 
 def _symmetric(upper: Reals) -> Reals:

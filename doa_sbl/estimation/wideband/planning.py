@@ -1,6 +1,7 @@
 """What is the same for every frame of one array and band, and one frame as the kernels take it."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,48 +21,52 @@ MAX_CHANNELS = 128
 _OVERLAP = 1.12  # cells to each independent one, since neighbours in time and in frequency correlate by 1 / 6
 _MAX_COVARIANCES = 1 << 22  # bins times channels squared
 _MAX_SCAN = 3e10  # that times directions
-_QUIETEST = 1e-4  # noise of a bin, over its power
+_QUIETEST = 3e-3  # noise of a bin, over its power: what channels that match within 3 degrees or 0.5 dB leave
 _RANGE = 1e-6  # and over the power of the loudest bin, whose leakage an empty bin holds
 _SKY = Span(0, 90, 90)
-_RINGS = {10: 1, 50: 2, 80: 8}  # elevations from which an atom reaches any other, and each one's stride in azimuth
+_ZENITH = 89.0  # degrees; at 90 an atom could not turn
+_RINGS = {10: 1, 50: 2, 70: 4}  # elevations from which an atom reaches any other, and each one's stride in azimuth
 
 
 class WidebandPlan:
-    """`task.array` is at the band's highest frequency. Threads may share a plan."""
+    """`task.array` is at the band's highest frequency, or above it. Threads may share a plan."""
 
     def __init__(self, task: Task, band: Band) -> None:
-        array, size = task.seen, len(task.array)
+        self._top, size = float(task.array.frequency or 1), len(task.array)
+        self.band, array = band, task.seen
+        # A band below the task's needs only the grid of a smaller array.
+        scale = float(band.frequencies[-1]) / self._top
+        shrunk = array if scale > 0.99 else array.changed(coordinates=array.coordinates * scale)
         # A source outside the window is fitted too, or its sidelobes would pass for sources inside.
         searched = task.whole if task.n_sources is None else task.window
-        grid = search_grid(array, searched)
-        self.is_inside, self.hides_elevation = task.window.contains(grid), _assumes_horizon(task)
-        if self.hides_elevation:
+        grid = search_grid(shrunk, searched)
+        self.is_inside, self.adds_sky = task.window.contains(grid), _assumes_horizon(task)
+        if self.adds_sky:
             grid = np.vstack([grid[::stride] + np.array([0, elevation]) for elevation, stride in _RINGS.items()])
-            self.is_inside = np.concatenate([self.is_inside[::stride] for stride in _RINGS.values()])
+            grid = np.vstack([grid, [searched.azimuth.low, _ZENITH]])
+            self.is_inside = np.concatenate([*(self.is_inside[::stride] for stride in _RINGS.values()), [False]])
+        self.window = replace(task.window, elevation=_SKY) if self.adds_sky else task.window
         _check_size(size, len(band), len(grid))
-        spans = [searched.azimuth, _SKY if self.hides_elevation else searched.elevation]
-        self.band, self.manifold, self.grid = band, array.manifold, np.radians(grid)
+        spans = [searched.azimuth, _SKY if self.adds_sky else searched.elevation]
+        self.manifold, self.grid = array.manifold, np.radians(grid)
         self.spans = np.array([[*np.radians(span), span.high - span.low == 360] for span in spans])
         self.axes = np.flatnonzero([span.is_free for span in spans])
-        self.length, self.area = view_size(array, searched)
+        self.length, self.area = view_size(shrunk, searched)
 
         offsets = array.positions[task.array.in_use]
+        gaps = np.linalg.norm(offsets[:, None] - offsets, axis=2)
+        nearest = np.where(gaps > 0, gaps, gaps.max()).min(axis=1)
+        self.spacing = float(np.median(nearest)) * band.sample_rate / self._top  # samples that a wave takes
         self.diffuse = np.zeros((len(band), size, size), complex)
-        everywhere = _sphere(np.linalg.norm(offsets, axis=1).max())
+        everywhere = _sphere(scale * np.linalg.norm(offsets, axis=1).max())
         add_coherence(
             self.manifold, self.ratio(band.frequencies), everywhere, np.empty((3, size), complex), self.diffuse
         )
         self.sensitivity = np.sqrt(np.mean(np.abs(array.steering(*grid.T)) ** 2, axis=1)) * task.array.in_use
-        # The energy of the response's slope by frequency, per Hz squared, toward the worst direction.
-        self._smear = (2 * math.pi * np.linalg.norm(offsets, 2) / band.frequencies[-1]) ** 2
 
     def ratio(self, frequencies: NDArray[np.float64]) -> NDArray[np.float64]:
         """Frequencies in Hz, over that of the manifold."""
-        return frequencies / self.band.frequencies[-1]
-
-    def smear(self, spectra: Spectra) -> NDArray[np.float64]:
-        """(F,) the most of a source's power that its atom can miss, since a bin holds more than one frequency."""
-        return self._smear * spectra.spread
+        return frequencies / self._top
 
     def bins(
         self, spectra: Spectra, covariances: NDArray[np.complex128], edges: NDArray[np.int64] | None = None
@@ -70,7 +75,7 @@ class WidebandPlan:
         live, count, size = spectra.live, len(covariances), len(spectra.live)
         power = np.einsum("fmm->f", covariances).real / np.sum(self.sensitivity[live] ** 2)
         scale = power + _RANGE * power.max() + 1e-200
-        floor = _QUIETEST + np.minimum(self.smear(spectra), 1) * power / scale + (1 - power / scale)
+        floor = _QUIETEST + (1 - power / scale)
         covariance, diffuse = zeros(2, count, size, size + -size % DOUBLES, dtype=complex)
         covariance[..., :size] = covariances * (1 / scale)[:, None, None]
         covariance[:, range(size), range(size)] += floor[:, None]
@@ -82,6 +87,7 @@ class WidebandPlan:
             live=live,
             edges=spectra.edges if edges is None else edges,
             ratio=self.ratio(spectra.frequencies),
+            spread=self.ratio(np.sqrt(spectra.spread)),
             snapshots=spectra.snapshots / _OVERLAP,
             floor=floor,
             scale=scale,
@@ -95,7 +101,7 @@ class WidebandPlan:
 def _assumes_horizon(task: Task) -> bool:
     """Whether the elevation is 0 only as the default of an array in the xy-plane.
 
-    It is then fitted but not reported, since an atom on the horizon leaves enough of a raised source for false ones.
+    It is then fitted too, since an atom on the horizon leaves enough of a raised source for false ones.
     """
     is_default = task.elevation is None and not task.whole.elevation.is_free
     return is_default and task.array.patterns is None and len(extent(task.array)) == 2

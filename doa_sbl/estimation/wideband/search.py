@@ -2,24 +2,38 @@
 
 import functools
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arrays.kinds import Reals
-from doa_sbl.estimation.wideband.echoes import find_echoes
+from doa_sbl.estimation.wideband.bursts import burst_behind, is_brief
+from doa_sbl.estimation.wideband.clusters import OVERHEAD, Cluster, find_clusters, is_fringe
+from doa_sbl.estimation.wideband.echoes import Likeness, find_echoes
 from doa_sbl.estimation.wideband.fit import WidebandFit
 from doa_sbl.estimation.wideband.kernels.model import NOISES
 from doa_sbl.estimation.wideband.planning import WidebandPlan
-from doa_sbl.estimation.wideband.spectra import Spectra
+from doa_sbl.estimation.wideband.spectra import Spectra, cut_out
 from doa_sbl.solvers.engine.significance import KNOWN, log_chance
 
 MAX_SOURCES = 12
-_MOST_ATOMS = 16  # sources and echoes
+_MOST_ATOMS = 16  # of sources and echoes
 _MAJOR = 0.3  # an echo with this part of the last source's gain may hide further sources
 _PUZZLING = 4.0  # times the misfit of chance
 _DOUBTFUL = 10.0  # a source that seems significant even with its strength divided by this needs no exact test
 _CHANCE_PEAK = 9.0  # three standard deviations, squared
+_CLEAR = 0.5  # log evidence a snapshot, by which a tone's atom beats the noises
+_LOOSE = 0.5  # of a tone's power: atoms that hold less have only caught it in a sidelobe
+_FIRST_SHARE, _LATER_SHARE = 0.3, 0.9  # of a tone's power, that its atom must hold
+
+
+class Reading(NamedTuple):
+    """What a fit's atoms stand for."""
+
+    fit: WidebandFit
+    sources: list[Cluster]  # strongest first
+    echoes: NDArray[np.intp]
 
 
 class WidebandSearch:
@@ -27,39 +41,62 @@ class WidebandSearch:
 
     def __init__(self, plan: WidebandPlan, spectra: Spectra, n_sources: int | None, false_alarm: float) -> None:
         self._plan, self._spectra, self._told, self._false_alarm = plan, spectra, n_sources, false_alarm
-        self._bins, self._smear = plan.bins(spectra, spectra.levelled), plan.smear(spectra)
+        self._bins = plan.bins(spectra, spectra.levelled)
         self._scan = functools.lru_cache(maxsize=1)(lambda fit: fit.scan(plan.grid))
 
-    def run(self) -> tuple[WidebandFit, Reals, NDArray[np.intp]]:
-        """The final fit, its atoms' standard errors (K, 2) in radians, and which of the atoms are sources."""
-        fit, is_echo = self._prune(*self._grow())
+    def run(self) -> tuple[WidebandFit, Reals, list[Cluster]]:
+        """The final fit, its atoms' standard errors (K, 2) in radians, and the atoms of each source."""
+        reading = self._prune(self._grow())
+        fit = reading.fit
         if not len(fit):
-            return fit, np.empty((0, 2)), np.empty(0, np.intp)
+            return fit, np.empty((0, 2)), []
         slope, information = self._scan(fit)
         errors = fit.standard_errors(float(np.max(slope.sum(axis=0) ** 2 / information.sum(axis=0))) - _CHANCE_PEAK)
-        if self._told is None:
-            return fit, errors, np.flatnonzero(~is_echo)
-        return fit, errors, np.lexsort((-fit.shares, is_echo))[: self._told]
+        return fit, errors, reading.sources if self._told is None else self._as_told(reading, self._told)
 
-    def _grow(self) -> tuple[WidebandFit, NDArray[np.bool_]]:
-        start = np.full((len(self._smear), NOISES), 0.5) + np.outer(self._bins.floor, [1, 0])
-        fit, is_echo, last_gain = WidebandFit(self._bins, np.empty((0, 2)), start), np.zeros(0, bool), 0.0
-        while len(fit) < _MOST_ATOMS and np.sum(~is_echo) < MAX_SOURCES and self._told != 0:
-            (gain, trial), told = self._extend(fit, 1 / fit.dispersion), self._told or 0
+    def _as_told(self, reading: Reading, count: int) -> list[Cluster]:
+        """That many sources. If there are too few, clusters are taken apart, and then echoes count."""
+        fit, sources = reading.fit, list(reading.sources)
+        sources.sort(key=lambda atoms: self._is_overhead(fit, atoms))
+        while len(sources) < count and max(map(len, sources)) > 1:
+            widest = max(range(len(sources)), key=lambda index: fit.shares[sources[index][1:]].sum())
+            sources[widest : widest + 1] = [np.delete(sources[widest], 1), sources[widest][1:2]]
+        return [*sources, *reading.echoes[:, None]][:count]
+
+    def _is_overhead(self, fit: WidebandFit, atoms: Cluster) -> bool:
+        """Whether a source is where noise that all channels share fits, in a sky that the user did not ask for."""
+        return self._plan.adds_sky and bool(fit.directions[atoms[0], 1] > OVERHEAD)
+
+    def _grow(self) -> Reading:
+        start = np.full((len(self._plan.band), NOISES), 0.5) + np.outer(self._bins.floor, [1, 0])
+        reading, last_gain = self._read(WidebandFit(self._bins, np.empty((0, 2)), start)), 0.0
+        while len(reading.fit) < _MOST_ATOMS and len(reading.sources) < MAX_SOURCES and self._told != 0:
+            fit, told = reading.fit, self._told or 0
+            gain, trial = self._extend(fit, 1 / fit.dispersion)
             if not self._is_significant(gain) and fit.dispersion.max() > _PUZZLING:
                 # The diffuse field can mimic a low tone so well that only its group's misfit gives it away.
                 second = self._extend(fit, 1.0 * (fit.dispersion == fit.dispersion.max()))
                 gain, trial = second if second[0] > gain else (gain, trial)
-            if not (self._is_significant(gain) or len(fit) < told):
-                break
-            echoes = find_echoes(trial, self._spectra, self._plan.band)
-            found = np.sum(~echoes)
-            if found > np.sum(~is_echo):
+            longer = self._read(trial) if self._is_significant(gain) or len(fit) < told else None
+            if longer and len(longer.sources) > len(reading.sources):
                 last_gain = gain
-            elif found >= told and gain < _MAJOR * last_gain:
+            elif longer and len(longer.echoes) > len(reading.echoes) and len(longer.sources) >= told:
+                longer = longer if gain >= _MAJOR * last_gain else None
+            longer = longer or self._with_tone(reading)
+            if not longer:
                 break
-            fit, is_echo = trial, echoes
-        return fit, is_echo
+            reading = longer
+        return reading
+
+    def _with_tone(self, reading: Reading) -> Reading | None:
+        """The reading with one more source for the tones that have none, if there is such a source."""
+        fit, tones = reading.fit, self._spectra.tones
+        loose = tones[fit.variances[tones, NOISES:].sum(axis=1) < _LOOSE]
+        if not len(loose):
+            return None
+        gain, trial = self._extend(fit, fit.by_group(np.bincount(loose, minlength=len(fit.variances)).astype(float)))
+        longer = self._read(trial) if self._is_significant(gain) else reading
+        return longer if len(longer.sources) > len(reading.sources) else None
 
     def _extend(self, fit: WidebandFit, weights: Reals) -> tuple[float, WidebandFit]:
         """The gain of one more atom, and its fit. It starts where the groups, with `weights` (G,), promise most."""
@@ -72,20 +109,65 @@ class WidebandSearch:
         trial = WidebandFit(
             self._bins, np.vstack([fit.directions, plan.grid[best]]), np.column_stack([fit.variances, column])
         )
-        return trial.gain_over(fit, self._smear), trial
+        return self._gain(trial, fit, len(fit)), trial
 
-    def _prune(self, fit: WidebandFit, is_echo: NDArray[np.bool_]) -> tuple[WidebandFit, NDArray[np.bool_]]:
+    def _gain(self, fit: WidebandFit, fewer: WidebandFit, atom: int) -> float:
+        """The log evidence for one atom of `fit`.
+
+        A tone is one waveform, so the array's errors do not average out of it, and the cleaner it is the worse it
+        fits. That says nothing against its being there: where the atom holds a tone, its gain counts in full.
+        """
+        tones, gain = self._spectra.tones, fit.gain_over(fewer)
+        if not len(tones):
+            return gain
+        gains = (fewer.support.cost - fit.support.cost)[tones]
+        shares = fit.variances[tones, NOISES + atom] / fit.variances[tones].sum(axis=1)
+        is_new = fewer.variances[tones, NOISES:].sum(axis=1) < _LOOSE
+        is_held = is_new & (shares > (_LATER_SHARE if len(fewer) else _FIRST_SHARE))
+        return max(gain, float(gains[is_held & (gains > _CLEAR * self._bins.snapshots[tones])].sum()))
+
+    def _prune(self, reading: Reading) -> Reading:
         """An early atom may have stood for several sources that now have their own."""
+        fit = reading.fit
         while len(fit) > max(self._told or 0, 2):
             strengths = fit.strengths.sum(axis=0)
             weakest = int(strengths.argmin())
             if self._is_significant(strengths[weakest] / _DOUBTFUL):
                 break
             fewer = fit.without(weakest)
-            if self._is_significant(fit.gain_over(fewer, self._smear)):
+            if self._is_significant(self._gain(fit, fewer, weakest)):
                 break
-            fit, is_echo = fewer, find_echoes(fewer, self._spectra, self._plan.band)
-        return fit, is_echo
+            fit = fewer
+        return reading if fit is reading.fit else self._read(fit)
+
+    def _read(self, fit: WidebandFit) -> Reading:
+        order, plan = np.argsort(-fit.shares), self._plan
+        if len(fit) < 2:
+            return Reading(fit, list(order[:, None]), order[:0])
+        likeness = Likeness(fit, self._spectra, plan.band)
+        is_echo = find_echoes(fit, likeness)
+        is_burst = is_brief(likeness.energy)
+        for rank, late in enumerate(order):
+            originals = order[:rank][(is_burst & ~is_echo)[order[:rank]]]
+            is_echo[late] = is_echo[late] or any(self._is_of_burst(fit, likeness, late, early) for early in originals)
+        sources = find_clusters(
+            fit, likeness, order[~is_echo[order]], by_azimuth=plan.adds_sky, is_narrow=plan.band.carrier > 0
+        )
+        for atoms in sources:
+            is_echo[atoms] = any(is_fringe(fit, atoms, cluster) for cluster in sources)
+        sources = [atoms for atoms in sources if not is_echo[atoms[0]]]
+        return Reading(fit, sorted(sources, key=lambda atoms: -fit.shares[atoms].sum()), order[is_echo[order]])
+
+    def _is_of_burst(self, fit: WidebandFit, likeness: Likeness, late: int, early: int) -> bool:
+        """Whether atom `late` is heard only during a burst from atom `early`."""
+        is_burst = burst_behind(likeness.energy, late, early)
+        if is_burst is None:
+            return False
+        rest = cut_out(self._spectra, is_burst)
+        bins = self._plan.bins(rest, rest.levelled)
+        start = fit.variances + np.outer(bins.floor + 0.1, np.arange(NOISES + len(fit)) == 0)
+        quiet = WidebandFit(bins, fit.directions, start, may_turn=False)
+        return not self._is_significant(quiet.gain_over(quiet.without(late, may_turn=False)))
 
     def _is_significant(self, gain: float) -> bool:
         """Whether noise is unlikely to give the best atom this gain.

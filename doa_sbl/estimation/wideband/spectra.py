@@ -1,6 +1,6 @@
 """From samples to the covariance of each bin, with the channels at one level and the dead ones left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ _REACH = 1  # bins to each side whose loudness counts with a bin's own
 _RELEASE = 0.9  # of the held loudness that is left a segment later
 _DEPTH = 0.05  # of a bin's mean loudness; quieter stretches are not raised to the rest
 _STEP, _STEADY = 2.0, 0.7  # a ratio of powers, and the part of the segments that count in the louder bin
+_TONE = 5.0  # times the power of the bins two to each side
 _DEAF = 0.1  # of the typical channel's coherence with the others
 
 
@@ -31,6 +32,7 @@ class Spectra:
     frequencies: NDArray[np.float64]  # (F,) the mean frequency of what each bin holds, in Hz
     spread: NDArray[np.float64]  # (F,) the variance about that frequency
     edges: NDArray[np.int64]  # as `Band.edges`, with narrow signals in groups of their own
+    tones: NDArray[np.intp]  # the steady bins that stand far above those around them
     unit: float  # the amplitude, in the samples' units, that is 1 in `plain`
 
 
@@ -50,9 +52,7 @@ def analyse(
     work = np.empty((size, length), complex)
     add_products(cells, factors, work, levelled)
     add_products(cells, np.ones_like(factors), work, plain)
-    energy *= factors**2
-    # Uneven cells count for fewer, beyond the 1 / M by which the energy of steady noise varies.
-    snapshots = np.clip((1 + 1 / size) * energy.sum(axis=1) ** 2 / ((energy**2).sum(axis=1) + 1e-300), 1, length)
+    snapshots = _count_snapshots(energy * factors**2, size)
 
     live = np.flatnonzero(scales)
     if len(live) < 2:
@@ -77,8 +77,29 @@ def analyse(
         frequencies=np.maximum(band.frequencies + band.step * offset, band.frequencies / 2),
         spread=band.step**2 * spread,
         edges=_split_groups(band.edges, _powers(levelled).sum(axis=1), snapshots / length),
+        tones=_find_tones(_powers(plain).sum(axis=1), snapshots / length),
         unit=float(np.median((scales * weights)[live] / gains)),
     )
+
+
+def cut_out(spectra: Spectra, is_cut: NDArray[np.bool_]) -> Spectra:
+    """The spectra with some segments (T,) left out of `levelled`."""
+    cells = spectra.cells[:, spectra.live][..., ~is_cut] * spectra.factors[:, None, ~is_cut] * spectra.gains[:, None]
+    energy = np.sum(cells.real**2 + cells.imag**2, axis=1)
+    return replace(
+        spectra, levelled=cells.conj() @ cells.swapaxes(1, 2), snapshots=_count_snapshots(energy, len(spectra.live))
+    )
+
+
+def _count_snapshots(energy: NDArray[np.float64], size: int) -> NDArray[np.float64]:
+    """(F,) from `energy` (F, T). Uneven cells count for fewer, beyond the 1 / M by which steady noise varies."""
+    even = energy.sum(axis=1) ** 2 / ((energy**2).sum(axis=1) + 1e-300)
+    return np.clip((1 + 1 / size) * even, 1, energy.shape[1])
+
+
+def _find_tones(power: NDArray[np.float64], steadiness: NDArray[np.float64]) -> NDArray[np.intp]:
+    around = np.concatenate([[np.inf, 0], power, [0, 0]])  # rumble peaks in the lowest bin
+    return np.flatnonzero((power > _TONE * np.maximum(around[:-4], around[4:])) & (steadiness > _STEADY))
 
 
 def _transform(samples: NDArray[Any], band: Band, is_used: NDArray[np.bool_]) -> tuple[Any, Any, Any, Any]:

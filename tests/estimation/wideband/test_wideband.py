@@ -185,7 +185,8 @@ def test_two_angles(rng):
 def test_a_source_above_a_flat_array_is_one_source(rng, positions, elevation):
     result = locate(field(rng, [(20, elevation), (110, 10)], positions), positions)
     assert_found(result, [20, 110], 1)
-    assert not (result.elevation.any() or result.elevation_std.any() or result.notes)
+    np.testing.assert_allclose(result.elevation[result.azimuth.argsort()], [elevation, 10], atol=1)
+    assert not result.notes
     np.testing.assert_allclose(result.power, 1, rtol=0.15)
     np.testing.assert_allclose((np.abs(result.amplitudes) ** 2).sum(axis=(1, 2)), result.power, rtol=0.15)
 

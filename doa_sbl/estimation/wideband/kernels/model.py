@@ -1,14 +1,19 @@
 """The model of each bin's covariance, and the evidence for it with its slope and curvature.
 
-    C = v I + d G + sum over k of p_k a_k a_k^H
+    C = v I + d G + sum over k of p_k (a_k a_k^H + b_k b_k^H)
 
 v is the bin's white noise, and d the power of a diffuse field whose coherence is G. The directions are the same in all
 bins, and the variances p within each group of neighbouring bins. With R the sample covariance of L snapshots, a bin
 costs L (log det C + tr(W R)), where W = C^-1. A change B of C lowers that at the rate L tr(E B), with E = W R W - W,
 and Fisher's information between two changes is L tr(W B1 W B2).
 
+A bin holds a spread of frequencies, so a source's response varies within it: b is the slope of a by frequency, times
+that spread. It is small, and the slopes and the information leave out how it changes.
+
 Matrices are held transposed, so that a row is a column, and padded with zeros to whole lanes.
 """
+
+import math
 
 import numpy as np
 
@@ -31,6 +36,7 @@ class Bins(Struct):
     live: Indices  # (M,) the working channels
     edges: Indices  # (G + 1,) the first bin of each group, then F
     ratio: Real1  # (F,) frequency over the manifold's, rising
+    spread: Real1  # (F,) the standard deviation of that ratio within the bin
     snapshots: Real1  # (F,) L, as independent ones
     floor: Real1  # (F,) the least white noise
     scale: Real1  # (F,) the power that became 1
@@ -105,15 +111,29 @@ def place_atoms(bins: Bins, support: Support, f: int) -> None:
             gather(bins, 1 + axes[j], vectors[NOISES + count + k * len(axes) + j, 0])
 
 
+@inlined
+def _fill_smear(bins: Bins, direction: Real1, spread: float, atom: Complex1, out: Complex1) -> None:
+    """b for a plane wave, less a factor of j."""
+    size, positions = 2 * math.pi * spread, bins.manifold.positions
+    level, z = size * math.cos(direction[1]), size * math.sin(direction[1])
+    x, y = level * math.cos(direction[0]), level * math.sin(direction[0])
+    for m in range(len(bins.live)):
+        channel = bins.live[m]
+        out[m] = atom[m] * (x * positions[0, channel] + y * positions[1, channel] + z * positions[2, channel])
+
+
 @routine
 def invert_model(bins: Bins, support: Support, f: int, count: int) -> float:
     """W of bin f with its first `count` sources, whose atoms are in place. Returns log det C."""
     inverse, variances = support.inverse[f], support.variances[f]
     for j in range(len(inverse)):
         copy(bins.diffuse[f, j], inverse[j], variances[DIFFUSE])
-        for i in range(NOISES, NOISES + count):
-            atom = support.vectors[i, 0]
-            subtract(inverse[j], -variances[i] * atom[j].conjugate(), atom)
+    for k in range(count):
+        atom, smear, variance = support.vectors[NOISES + k, 0], bins.matrices[2, 0], variances[NOISES + k]
+        _fill_smear(bins, support.directions[k], bins.spread[f], atom, smear)
+        for j in range(len(inverse)):
+            subtract(inverse[j], -variance * atom[j].conjugate(), atom)
+            subtract(inverse[j], -variance * smear[j].conjugate(), smear)
     for j in range(len(inverse)):
         inverse[j, j] += variances[WHITE]
     return invert(inverse, len(inverse))

@@ -38,7 +38,7 @@ def packed(matrices):
     return np.pad(np.swapaxes(matrices, 1, 2), ((0, 0), (0, 0), (0, PADDED - SIZE))).astype(complex, "C")
 
 
-def make_bins(covariances, ratios=RATIOS):
+def make_bins(covariances, ratios=RATIOS, spread=0.0):
     count = len(ratios)
     return Bins(
         manifold=ds.SensorArray(POSITIONS).manifold,
@@ -47,6 +47,7 @@ def make_bins(covariances, ratios=RATIOS):
         live=np.arange(SIZE),
         edges=np.unique([0, count // 2, count]),
         ratio=ratios,
+        spread=np.full(count, spread),
         snapshots=np.full(count, SNAPSHOTS),
         floor=np.full(count, 1e-6),
         scale=np.ones(count),
@@ -86,6 +87,13 @@ def test_cost_slope_and_information_follow_their_definitions(seed):
         assert support.cost[f] == pytest.approx(cost(parameters))
         np.testing.assert_allclose(support.system[f, :, -1], slope, rtol=1e-4, atol=1e-3)
         np.testing.assert_allclose(support.system[f, :, :-1], np.triu(information), rtol=1e-4, atol=1e-3)
+
+
+def test_a_source_is_modelled_over_the_spread_of_its_bin():
+    parameters = np.array([1e-3, 0, 1.0, 0.5, 0.4, 0.2, -1.5, -0.3])
+    mean = (model(0.99, parameters) + model(1.01, parameters)) / 2
+    without, smeared = (fitted(make_bins([mean], np.ones(1), spread), parameters, np.inf) for spread in (0, 0.01))
+    assert smeared.misfit[0] < 0.02 * without.misfit[0]
 
 
 def test_scoring_recovers_an_exact_model():
