@@ -88,9 +88,14 @@ class BandPlot(Canvas):
             return []
         rows, spectrum = self.picture.rows, self.picture.spectrum
         angles = rows[("azimuth_deg", "elevation_deg")[spectrum.axis]]
+        if "track" in rows:
+            colours = map(self.theme.track, rows["track"])
+        else:
+            colours = map(self.theme.of_bearing, spectrum.turns(angles))
+        shown = angles if self.picture.compass is None else rows["bearing_deg"]
         return [
-            (self._across((offset - width / 2, offset + width / 2)), self.theme.of_bearing(turn), angle)
-            for offset, width, turn, angle in zip(*self._bands, spectrum.turns(angles), angles, strict=True)
+            (self._across((offset - width / 2, offset + width / 2)), colour, angle)
+            for offset, width, colour, angle in zip(*self._bands, colours, shown, strict=True)
         ]
 
     def _label(self, painter: QPainter, emitters: list[tuple[Reals, str, float]]) -> None:

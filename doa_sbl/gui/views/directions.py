@@ -80,8 +80,9 @@ class DirectionPlot(Canvas):
 
     def marks(self) -> Iterator[tuple[Spectrum, str, slice]]:
         """`layers`, each with an index of the sources to draw. Each emitter of a scan has its bearing's colour."""
+        is_coloured = self.picture.is_scan and self.picture.tracks is None
         for layer, colour in self.layers():
-            if layer is self.spectrum and self.picture.is_scan and len(layer.directions):
+            if layer is self.spectrum and is_coloured and len(layer.directions):
                 for k, turn in enumerate(layer.turns(layer.directions[:, layer.axis])):
                     yield layer, self.theme.of_bearing(turn), slice(k, k + 1)
             else:
