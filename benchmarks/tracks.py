@@ -34,7 +34,7 @@ from stonesoup.updater.kalman import KalmanUpdater
 
 import doa_sbl as ds
 
-RATE, CUTOFF, SPEED_GOAL = 25, 3.0, 100
+RATE, CUTOFF, SPEED_GOAL, REPEATS = 25, 3.0, 100, 50
 TIMES = np.arange(16 * RATE) / RATE
 PROCESS_NOISES = (1.0, 10.0, 100.0)  # deg^2 / s^3
 ARRAY = ds.ula(16)
@@ -69,9 +69,10 @@ def gospa(frames, azimuths, truth):
 
 def ours(estimates):
     ds.track(estimates, 1 / RATE)  # compiles
-    start = time.perf_counter()
-    rows = ds.track(estimates, 1 / RATE).columns
-    return rows["frame"], rows["azimuth_deg"], time.perf_counter() - start
+    start = time.process_time()
+    for _ in range(REPEATS):
+        rows = ds.track(estimates, 1 / RATE).columns
+    return rows["frame"], rows["azimuth_deg"], (time.process_time() - start) / REPEATS
 
 
 def stone_soup(estimates, is_jpda, process_noise):
@@ -88,9 +89,9 @@ def stone_soup(estimates, is_jpda, process_noise):
     soon, later = (UpdateTimeDeleter(timedelta(seconds=seconds)) for seconds in (3 / RATE, 0.6))
     initiator = MultiMeasurementInitiator(prior, soon, nearest, updater, sensor(0.5), min_points=3)
     kind, associator = (MultiTargetMixtureTracker, joint) if is_jpda else (MultiTargetTracker, nearest)
-    tracker, start = kind(initiator, later, scans, associator, updater), time.perf_counter()
+    tracker, start = kind(initiator, later, scans, associator, updater), time.process_time()
     rows = [(frame, track.state_vector[0, 0]) for frame, (_, tracks) in enumerate(tracker) for track in tracks]
-    return *np.array(rows, float).T, time.perf_counter() - start
+    return *np.array(rows, float).T, time.process_time() - start
 
 
 @click.command(help=__doc__)

@@ -9,9 +9,10 @@ from click.testing import CliRunner
 
 import doa_sbl as ds
 from doa_sbl.cli.main import main
+from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Timeline
 from doa_sbl.pipeline.batch import task
-from doa_sbl.tracking.scope import beam_widths, scope_of
+from doa_sbl.tracking.scope import beam_widths, scope_of, scope_of_block
 
 T = np.arange(800) / 100
 OPTIONS = ("--array", "ula:16", "--sample-rate", "100", "--tracks")
@@ -88,6 +89,33 @@ def test_bursts_pass_round_the_back_of_a_ring():
     assert set(rows.track) == {1} and len(rows) > 790 and rows.azimuth_deg.abs().max() <= 180
     assert np.abs((rows.azimuth_deg - 170 - 3 * rows.time_s + 180) % 360 - 180).max() < 4
     assert not rows.measured[(rows.time_s % 2).between(0.85, 1.95)].any()
+
+
+@pytest.mark.parametrize(
+    ("array", "snapshots", "amplitude"), [(ds.ula(16), 1, 1.5), (ds.ula(16), 32, 1), (ds.uca(12, 0.9), 1, 10)]
+)
+def test_a_slow_crossing_neither_exchanges_numbers_nor_starts_a_track(array, snapshots, amplitude):
+    paths = 3 * (T - 4), 3 * (4 - T)
+    frames = frames_of(array, [(path, 0, amplitude) for path in paths], snapshots)
+    rows = ds.track(ds.Estimator(array).estimate_many(frames), 0.03).to_dataframe()
+    courses = rows.groupby("track").azimuth_deg.agg(["first", "last"]).sort_values("first")
+    assert np.allclose(courses, [[-12, 12], [12, -12]], atol=4)
+
+
+def test_a_scan_gives_each_emitter_a_track_at_its_frequency(tmp_path):
+    rng, ring, ticks = np.random.default_rng(0), ds.uca(5, 0.4), np.arange(8 * 8192)
+    samples = rng.standard_normal((5, len(ticks), 2)) @ [1, 1j]
+    samples += ring.steering(40).reshape(5, 1) * sum(np.exp(2j * np.pi * part * ticks) for part in (-0.21, 0.13))
+    np.save(tmp_path / "band.npy", samples)
+    options = {"sample_rate": 1e6, "snapshots": 8192, "scan": True, "tracks": True}
+    summary = ds.estimate_capture(tmp_path / "band.npy", "uca:5:0.4", **options).tracks
+    assert sorted(summary["frequency_hz"]) == pytest.approx([-210e3, 130e3], abs=1e3)
+    assert summary["azimuth_deg"] == pytest.approx([40, 40], abs=1)
+
+
+def test_a_radar_is_refused():
+    with pytest.raises(ds.InputError, match="Leave --tracks out"):
+        scope_of_block(Block(np.zeros((1, 2, 8, 16)), ds.ula(8), kind="radar"), ds.Settings(tracks=True))
 
 
 def test_a_panel_tells_sources_of_one_azimuth_apart_by_elevation():

@@ -37,7 +37,7 @@ _COLUMNS = {
     "azimuth_deg": ("Azimuth\n(°)", 2, "-000.00 ±0.00"),
     "elevation_deg": ("Elevation\n(°)", 2, "-00.00 ±0.00"),
     "bearing_deg": ("Compass\n(°)", 1, "000.0"),
-    "azimuth_rate_dps": ("Rate\n(°/s)", 1, "-00.0"),
+    "azimuth_rate_dps": ("Az. rate\n(°/s)", 1, "-00.0"),
     "distance_m": ("Distance\n(m)", 2, "00.00"),
     "distance_wavelengths": ("Distance\n(λ)", 1, "000.0"),
     "spread_deg": ("Spread\n(°)", 1, "00.0"),

@@ -90,10 +90,11 @@ class Waterfall:
         """Of marks that share a pixel the strongest shows, except that tracks cover detections."""
         (low, high), count = spectrum.span, self._newest_rows
         angles = spectrum.along(rows[("azimuth_deg", "elevation_deg")[spectrum.axis]])
-        columns = np.clip((angles - low) * (COLUMNS / (high - low)), 1, COLUMNS - 1).round().astype(int)
+        columns = np.clip((angles - low) * (COLUMNS / (high - low)), 1, COLUMNS - 2).round().astype(int)
         age = block.first + len(block) - 1 - rows["frame"].astype(int)
         lines = (age * count // len(block))[:, None] + np.arange(max(count // len(block), 1))
-        pixels = (lines * COLUMNS + columns[:, None])[..., None] - np.arange(2)
+        width = 2 + is_track
+        pixels = (lines * COLUMNS + columns[:, None])[..., None] + (is_track - np.arange(width))
         if is_track:
             self.marks.put(pixels, 0)
-        np.maximum.at(self.marks.ravel(), pixels.ravel(), marks.astype(np.uint8).repeat(2 * lines.shape[1]))
+        np.maximum.at(self.marks.ravel(), pixels.ravel(), marks.astype(np.uint8).repeat(width * lines.shape[1]))

@@ -49,14 +49,14 @@ def odds(tracks: Tracks, track: int, found: Detections, index: int) -> float:
 
 @inlined
 def _split_density(tracks: Tracks, found: Detections, index: int) -> float:
-    """False detections gather beside true ones."""
+    """False detections gather beside true ones, and most of all beside two that are hard to tell apart."""
+    near = 0
     for other in range(tracks.used):
-        if tracks.stage[other] == SENDING and tracks.taken[other] != NONE and distance(tracks, other, found, index) < 1:
-            crowding = _SPLITS
-            for axis in range(tracks.telling):
-                crowding /= found.widths[index, axis]
-            return crowding
-    return 0.0
+        near += tracks.stage[other] == SENDING and distance(tracks, other, found, index) < 1
+    crowding = 1.0 if near > 1 else near * _SPLITS
+    for axis in range(tracks.telling):
+        crowding /= found.widths[index, axis]
+    return crowding
 
 
 @routine

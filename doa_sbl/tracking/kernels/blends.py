@@ -4,11 +4,12 @@ import math
 
 from arrays.jit.compiled import inlined, routine
 from doa_sbl.tracking.kernels.assignment import distance, miss_of
-from doa_sbl.tracking.kernels.motion import normal, shift
+from doa_sbl.tracking.kernels.motion import measure, normal
 from doa_sbl.tracking.kernels.state import NONE, SENDING, Detections, Tracks
 
-_CLEARLY_ALONE = 2.0  # log odds
-_MOST_GAIN = 0.05
+_CLEARLY_ALONE = 5.0  # log odds
+_MISSES_BY_ODDS = 0.3
+_BLEND_DOUBT = 2.0  # on its variance, since every track in it uses it
 
 
 @routine
@@ -25,9 +26,10 @@ def find_blends(tracks: Tracks, found: Detections, first: int, stop: int) -> Non
 
 @routine
 def share(tracks: Tracks, found: Detections, index: int) -> None:
-    """If a detection is a blend, take it from its owner, and move all its tracks alike so that they keep their courses.
+    """If a detection is a blend, take it from its owner, and give each of its tracks the centre's innovation.
 
-    As far as it fits the owner alone better, it counts as a miss for the others, which may have stopped sending.
+    So they turn together, and are not drawn to each other. As far as it fits the owner alone better, it counts as a
+    miss for the others, which may have stopped sending.
     """
     owner, members = found.owners[index], 0
     for track in range(tracks.used):
@@ -48,14 +50,14 @@ def share(tracks: Tracks, found: Detections, index: int) -> None:
         return
     for axis in range(tracks.telling):
         miss, spread = _centre(tracks, found, index, axis)
-        doubt = tracks.variance[owner * len(tracks.periods) + axis]
-        gain = min(doubt / (doubt + spread + found.variances[index, axis]), _MOST_GAIN)
+        variance = _BLEND_DOUBT * (spread + found.variances[index, axis])
         for track in range(tracks.used):
             if tracks.blend[track] == index:
-                shift(tracks, track * len(tracks.periods) + axis, gain * miss)
+                row = track * len(tracks.periods) + axis
+                measure(tracks, row, tracks.place[row] + miss, variance, found.widths[index, axis])
     for track in range(tracks.used):
         if tracks.blend[track] == index:
-            tracks.misses[track] = 0.0 if track == owner else max(tracks.misses[track] + alone, 0.0)
+            tracks.misses[track] = 0.0 if track == owner else max(tracks.misses[track] + _MISSES_BY_ODDS * alone, 0.0)
     tracks.taken[owner] = NONE
 
 

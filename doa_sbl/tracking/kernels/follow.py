@@ -58,10 +58,12 @@ def _use(tracks: Tracks, found: Detections, first: int, stop: int) -> None:
             hit(tracks, track, found)
         elif tracks.stage[track] != FREE:
             miss(tracks, track)
+    strays = 0
     for track in range(tracks.used):
         if tracks.stage[track] == CANDIDATE:
             confirm(tracks, track, found)
-    strays = 0
+            # Candidates that have missed frames are mostly clutter, and would hide its rate.
+            strays += tracks.taken[track] != NONE and tracks.looks[track] > tracks.hits[track]
     for index in range(first, stop):
         if found.owners[index] == NONE:
             start(tracks, found, index)

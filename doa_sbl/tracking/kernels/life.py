@@ -12,6 +12,7 @@ _CONFIRMED, _REFUTED = 15.0, -6.0
 _MEMORY = 30.0  # detections over which a track's power and share of frames are averaged
 _PAUSE_GAPS = 8.0  # a silence this many times its usual gap is a pause
 _HIDDEN_HOLDS, _REMEMBERED_HOLDS = 4.0, 10.0  # how long a track may hide in another, and its number is kept
+_CROWDED_DOUBT, _CROWDED_WIDTHS = 8.0, 0.3
 _RETURN_SIGMAS, _RETURN_WIDTHS = 3.0, 0.1
 
 
@@ -50,12 +51,27 @@ def hit(tracks: Tracks, track: int, found: Detections) -> None:
 
 @routine
 def _take(tracks: Tracks, track: int, found: Detections, index: int) -> None:
+    doubt = _crowding(tracks, track, found, index) if tracks.stage[track] == SENDING else 1.0
     for axis in range(len(tracks.periods)):
         value, row = found.places[index, axis], track * len(tracks.periods) + axis
         if not math.isnan(value):
-            measure(tracks, row, value, found.variances[index, axis], found.widths[index, axis])
+            measure(tracks, row, value, doubt * found.variances[index, axis], found.widths[index, axis])
     tracks.taken[track] = tracks.latest[track] = index
     tracks.misses[track], tracks.seen[track] = 0.0, tracks.now
+
+
+@inlined
+def _crowding(tracks: Tracks, track: int, found: Detections, index: int) -> float:
+    """A factor on a detection's variance. Close sources are resolved mostly when noise moves them apart."""
+    nearest, size = math.inf, len(tracks.periods)
+    for other in range(tracks.used):
+        if other != track and tracks.stage[other] == SENDING:
+            apart = 0.0
+            for axis in range(tracks.telling):
+                between = offset(tracks, axis, tracks.place[other * size + axis] - tracks.place[track * size + axis])
+                apart = max(apart, abs(between) / found.widths[index, axis])
+            nearest = min(nearest, apart)
+    return 1 + _CROWDED_DOUBT * math.exp(-((nearest / _CROWDED_WIDTHS) ** 2))
 
 
 @routine

@@ -17,7 +17,7 @@ WEIGHT, PLACE, RATE, PLACE_VAR, COVARIANCE, RATE_VAR = range(6)
 AGILITY = np.array([1e-4, 1e-2, 0.3, 6.0, 120.0, 3e3, 1e5])
 _FIRST_WEIGHT = np.array([0.25, 0.25, 0.25, 0.15, 0.07, 0.025, 0.005])
 _FIRST_RATE = np.array([0.3, 3.0, 6.0, 15.0, 30.0, 80.0, 200.0])
-_UP, _DOWN, _MOST_SWITCHED = 0.1, 0.3, 0.2  # switches a second, and their greatest share in one step
+_UP, _DOWN, _MOST_SWITCHED = 0.03, 1.0, 0.2  # switches a second, and their greatest share in one step
 
 _OUTLIERS, _OUTLIER_WIDTH = 0.02, 0.05  # their share, and their spread in widths
 _SCATTER_GAIN, _MOST_SURPRISE = 0.03, 9.0
@@ -70,13 +70,6 @@ def density(tracks: Tracks, row: int, miss: float, variance: float, width: float
         own_miss = miss + tracks.place[row] - bank[model, PLACE] - step * bank[model, RATE]
         total += bank[model, WEIGHT] * normal(own_miss, _variance_after(tracks, row, model, step) + variance)
     return total + _OUTLIERS * normal(miss, _outlier_variance(variance + tracks.variance[row], width))
-
-
-@routine
-def shift(tracks: Tracks, row: int, distance: float) -> None:
-    for model in range(len(AGILITY)):
-        tracks.filters[row, model, PLACE] += distance
-    tracks.place[row] += distance
 
 
 @routine
