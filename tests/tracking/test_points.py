@@ -56,6 +56,12 @@ def test_its_error_bars_hold_the_truth_even_if_those_it_is_given_are_too_small(s
     assert 0.5 < rms(misses / rows.errors[200:, 0]) < 1.5
 
 
+def test_it_keeps_up_with_a_sharp_turn_after_a_long_straight():
+    path = 10 * np.abs(T - 10)
+    rows = follow(path)
+    assert set(rows.number) == {1} and np.abs(rows.places[:, 0] - path[rows.frame]).max() < 1.3
+
+
 def test_objects_in_x_and_y_pass_each_other():
     paths = np.stack([3 * T, 0 * T + 20], 1), np.stack([0 * T + 22, 42 - 3 * T], 1)
     rows = follow(*paths, coordinates=[Coordinate(100), Coordinate(100)], error=0.1, width=1.0)

@@ -1,7 +1,7 @@
 """One coordinate of one track: constant-rate Kalman filters for a ladder of agilities, mixed by how well each predicts.
 
-This is the interacting multiple model filter, with switches between neighbouring rungs only. It moves on only when a
-measurement comes, so a pause of any length is one step.
+This is the interacting multiple model filter, with switches between neighbouring rungs and a rare leap for a sharp
+turn. It moves on only when a measurement comes, so a pause of any length is one step.
 """
 
 import math
@@ -17,7 +17,8 @@ WEIGHT, PLACE, RATE, PLACE_VAR, COVARIANCE, RATE_VAR = range(6)
 AGILITY = np.array([1e-4, 1e-2, 0.3, 6.0, 120.0, 3e3, 1e5])
 _FIRST_WEIGHT = np.array([0.25, 0.25, 0.25, 0.15, 0.07, 0.025, 0.005])
 _FIRST_RATE = np.array([0.3, 3.0, 6.0, 15.0, 30.0, 80.0, 200.0])
-_UP, _DOWN, _MOST_SWITCHED = 0.03, 1.0, 0.2  # switches a second, and their greatest share in one step
+_UP, _DOWN, _MOST_SWITCHED = 0.03, 0.4, 0.2  # switches a second, and their greatest share in one step
+_LEAP, _SHARP = 0.003, 5  # leaps a second, and the rung that they lead to
 
 _OUTLIERS, _OUTLIER_WIDTH = 0.02, 0.05  # their share, and their spread in widths
 _SCATTER_GAIN, _MOST_SURPRISE = 0.03, 9.0
@@ -105,15 +106,15 @@ def _learn_scatter(tracks: Tracks, row: int, surprise: float) -> None:
 
 @inlined
 def _mix(tracks: Tracks, row: int) -> None:
-    """Fill `mixed` with each model's state, given that the source may have come to it from a neighbour."""
+    """Fill `mixed` with each model's state, given that the source may have come to it from another."""
     bank, last = tracks.filters[row], len(AGILITY) - 1
     step = min(tracks.now - tracks.updated[row], _MOST_SWITCHED / _DOWN)
     for model in range(last + 1):
-        stays = 1 - step * (_UP * (model < last) + _DOWN * (model > 0))
+        stays = 1 - step * (_UP * (model < last) + _DOWN * (model > 0) + _LEAP * (model < _SHARP - 1))
         weight = place = rate = place_var = covariance = rate_var = 0.0
-        for origin in range(max(model - 1, 0), min(model + 1, last) + 1):
-            one = bank[origin]
-            share = one[WEIGHT] * (stays if origin == model else step * (_UP if origin < model else _DOWN)) + 1e-30
+        for origin in range(0 if model == _SHARP else max(model - 1, 0), min(model + 1, last) + 1):
+            one, switches = bank[origin], _DOWN if origin > model else _UP if origin == model - 1 else _LEAP
+            share = one[WEIGHT] * (stays if origin == model else step * switches) + 1e-30
             apart, faster = one[PLACE] - bank[model, PLACE], one[RATE] - bank[model, RATE]
             weight += share
             place += share * apart
