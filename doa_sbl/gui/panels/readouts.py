@@ -107,7 +107,7 @@ class SourceTable(QTableWidget):
         self.clearContents()  # with their colours
         self.setColumnCount(len(names))
         self.setHorizontalHeaderLabels([_COLUMNS[name][0] for name in names])
-        texts = ([widest, *heading.split()] for heading, _, widest in map(_COLUMNS.__getitem__, names))
+        texts = ([widest, *heading.splitlines()] for heading, _, widest in map(_COLUMNS.__getitem__, names))
         self._widths = [9 + max(map(self.fontMetrics().horizontalAdvance, each)) for each in texts]
         self.setMinimumWidth(sum(self._widths) + self.verticalScrollBar().sizeHint().width() + 4)
         self._share_width()
