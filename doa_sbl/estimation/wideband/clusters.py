@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from arrays.angles import directions_of, unit_vectors
 from arrays.kinds import Reals
 from doa_sbl.estimation.wideband.echoes import Likeness
-from doa_sbl.estimation.wideband.fit import WidebandFit
+from doa_sbl.estimation.wideband.fit import CLUTTERED, WidebandFit
 from doa_sbl.estimation.wideband.kernels.model import NOISES
 
 OVERHEAD = math.radians(80)
@@ -17,7 +17,6 @@ _BEAM = 2.26  # rms radians of phase: a beamwidth and a quarter
 _BLUR = 0.5  # and a quarter of one, within which clutter or the array's errors hide a second source
 _SAME = 0.1  # and within which nothing tells two apart
 _FRINGE = 0.02  # of a cluster's power
-_CLUTTERED = 2.0  # times the misfit of chance
 _IN_TURN = 2.4  # standard deviations between the times at which each of two atoms is the louder
 
 Cluster = NDArray[np.intp]
@@ -40,7 +39,7 @@ def find_clusters(
             if np.linalg.norm(vectors[first] - vectors[second]) > _WIDEST:
                 continue
             gap, dispersion = _gap(fit, places, first, second)
-            is_blurred = gap < _BLUR and dispersion > _CLUTTERED
+            is_blurred = gap < _BLUR and dispersion > CLUTTERED
             is_one = gap < _SAME or is_blurred or (gap < _BEAM and _take_turns(likeness, first, second))
             if is_one and not (is_narrow and gap > _SAME and likeness.has_own_band(first, np.array([second]))):
                 labels[labels == labels[first]] = labels[second]

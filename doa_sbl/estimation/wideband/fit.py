@@ -11,6 +11,8 @@ from doa_sbl.estimation.wideband.kernels.model import NOISES, Bins, new_support
 from doa_sbl.estimation.wideband.kernels.scan import scan
 from doa_sbl.estimation.wideband.kernels.scoring import new_steps, refine
 
+CLUTTERED = 2.0  # times the misfit of chance
+_ORDINARY = 0.04  # radians by which a source turns if the elements are off by that part of the array's radius
 _LOOKS = 6.0  # independent errors that a band holds, at most: a room or a housing bends neighbouring groups alike
 
 
@@ -97,12 +99,12 @@ class WidebandFit:
         """(K, free angles) the variance that the array's errors add to each angle.
 
         The part of the elements' delays that is a slope turns the source and leaves no misfit. It is taken to be as
-        large as the parts that do.
+        large as the parts that do. If there are none, a misfit is the only sign that the array is not exact.
         """
         size = len(self.bins.live)
         spare = size - 1 - len(self.bins.axes)
         if spare < 1:
-            return np.zeros_like(self.rates)
+            return np.full_like(self.rates, _ORDINARY**2 * (np.median(self.dispersion) > CLUTTERED))
         slope, information = np.zeros((2, len(self), size))
         score_delays(self.bins, self.support, slope, information)
         information += 1 / math.pi**2

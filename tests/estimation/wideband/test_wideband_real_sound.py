@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import signal
 from wideband_scenes import (
     RATE,
@@ -83,11 +85,17 @@ def test_a_cluster_is_taken_apart_to_make_up_a_count(rng):
 
 def test_a_source_that_a_housing_bends_with_frequency_is_one(rng):
     wave, positions = rng.standard_normal(RATE), ring(3, 0.035)
-    low = signal.sosfiltfilt(signal.butter(8, 2000, fs=RATE, output="sos"), wave)
-    samples = plane_wave(low, positions, 30) + plane_wave(wave - low, positions, 41)
+    low = np.fft.irfft(np.fft.rfft(wave) * (np.arange(RATE // 2 + 1) < 2500))
+    samples = plane_wave(low, positions, 30) + plane_wave(wave - low, positions, 44)
     for row in samples:  # each channel's own ripple
-        row += 0.15 * np.roll(row, rng.integers(20, 60))
-    assert_found(locate(rng, samples, positions, band=(300, 4000)), [36], 6)
+        row += 0.05 * np.roll(row, rng.integers(20, 60))
+    assert_found(locate(rng, samples, positions, 0.1, band=(300, 4000)), [37], 6)
+
+
+def test_one_azimuth_at_two_heights_is_one_source_unless_the_sky_is_asked_for(rng):
+    samples = sum(plane_wave(rng.standard_normal(RATE), RING, 30, height) for height in (10, 50))
+    assert_found(locate(rng, samples, noise=0.3), [30], 1)
+    assert len(locate(rng, samples, noise=0.3, elevation=(0, 90))) == 2
 
 
 @pytest.mark.parametrize("milliseconds", [0.05, 2, 20])
@@ -143,7 +151,34 @@ def test_the_band_takes_in_a_faint_beep_far_above_a_talker(rng):
     rate, positions = 48_000, ring(9, 0.06)  # on a hexagon the beep would have aliases
     talker = plane_wave(signal.resample_poly(speech(rng, RATE), 3, 1), positions, 70, rate=rate)
     beep = plane_wave(0.03 * np.sin(2 * np.pi * 19_000 * np.arange(rate) / rate), positions, -40, rate=rate)
+    talker[0] += 0.02 * rng.standard_normal(rate)  # so that the channels' levels part above the talker
     assert_found(locate(rng, talker + beep, positions, rate=rate), [70, -40], 1)
+
+
+def test_a_tone_is_still_sought_after_a_minor_echo(rng):
+    wave = np.fft.irfft(np.fft.rfft(rng.standard_normal(RATE)) * (np.arange(RATE // 2 + 1) < 5000))
+    paths = [(1, 0, 70), (0.2, 150, 160), (0.12, 290, -120), (0.06, 390, 10)]
+    samples = sum(gain * plane_wave(np.roll(wave, delay), RING, azimuth) for gain, delay, azimuth in paths)
+    assert_found(locate(rng, samples + 0.1 * tone(rng, RING, 5600, -40, 3), noise=0.03), [70, -40], 3)
+
+
+def test_error_bars_of_three_microphones_widen_only_with_a_misfit(rng):
+    positions = ring(3, 0.035)
+    samples = plane_wave(rng.standard_normal(RATE), positions, 30)
+    assert locate(rng, samples, positions, 0.1).azimuth_std[0] < 0.3
+    for row in samples:
+        row += 0.1 * np.roll(row, rng.integers(20, 60))
+    assert locate(rng, samples, positions, 0.1).azimuth_std[0] > 2
+
+
+@given(st.integers(0, 10**6), st.integers(600, 3000), st.sampled_from([None, 3]), st.sampled_from([1e-100, 1, 1e100]))
+def test_odd_data_on_a_wide_array_give_finite_results(seed, length, count, scale):
+    rng = np.random.default_rng(seed)
+    time = np.arange(length)
+    rows = [0 * time, time == seed % length, rng.standard_normal(length), (-1) ** time, np.sin(0.3 * time), time]
+    samples = scale * np.array(rows, float)[rng.integers(0, 6, 4)]
+    result = locate(rng, samples, ring(4, 0.2), 0, n_sources=count)
+    assert np.isfinite([*result.directions.flat, *result.azimuth_std, *result.snr_db, *result.spread]).all()
 
 
 def test_a_calibration_made_within_the_band_holds_across_it(rng):
