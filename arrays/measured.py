@@ -39,7 +39,7 @@ class MeasuredArray(SensorArray):
         frequency: float | None = None,
     ) -> None:
         from arrays.smoothing import fit_patterns
-        from arrays.unwinding import unwind
+        from arrays.unwinding import hidden_spacing, unwind
 
         directions, table = _usable_rows(azimuth, responses, 0.0 if elevation is None else elevation)
         limits = (_azimuth_limits(directions[:, 0]), (float(directions[:, 1].min()), float(directions[:, 1].max())))
@@ -48,6 +48,12 @@ class MeasuredArray(SensorArray):
         limits = _checked_limits(directions, limits)
         levels = np.linalg.norm(table, axis=1, keepdims=True)
         positions, rest = unwind(directions, table / levels * np.sqrt(table.shape[1]), limits)
+        if spacing := hidden_spacing(directions, table / levels, positions):
+            raise InputError(
+                f"The table's angles are too far apart: its phases fit elements {spacing:.1f} wavelengths apart, which "
+                "turn by over half a cycle from one angle to the next. Measure in steps of at most "
+                f"{np.degrees(0.4 / spacing):.0f} degrees."
+            )
         patterns = fit_patterns(directions, rest, levels[:, 0] ** 2, limits)
         if patterns.misfit > _WORST_MISFIT:
             raise InputError(

@@ -13,6 +13,11 @@ from arrays.angles import unit_vectors
 
 Table = NDArray[np.complex128]
 
+_SHIFTS = np.linspace(-8, 8, 1601)  # wavelengths by which neighbours may lie farther apart than they seem
+_MOST_ROWS, _MOST_PAIRS = 400, 64
+_VISIBLE = 0.01  # a misfit of the plane wave
+_BETTER_EVEN, _BETTER_EACH = 2.0, 15.0  # times by which one spacing for all must lower it, or one for each pair
+
 
 def unwind(
     directions: NDArray[np.float64], table: Table, limits: tuple[tuple[float, float], ...]
@@ -29,6 +34,29 @@ def unwind(
     positions -= positions.mean(axis=0)
     rest = table * np.exp(-2j * np.pi * vectors @ positions.T)
     return positions, rest * _aligning_phases(rest, start, end, np.linalg.norm(steps, axis=1))[:, None]
+
+
+def hidden_spacing(directions: NDArray[np.float64], table: Table, positions: NDArray[np.float64]) -> float | None:
+    """A spacing in wavelengths that fits neighbouring channels far better than `positions` do, if there is one.
+
+    Across such a spacing the phase turns by over half a cycle from row to row. The rows then look like those of a
+    small array with odd patterns, and what is interpolated between them is wrong.
+    """
+    rows, pairs = slice(None, None, 1 + len(table) // _MOST_ROWS), slice(None, None, 1 + len(positions) // _MOST_PAIRS)
+    vectors, offsets = unit_vectors(directions[rows]), np.diff(positions, axis=0)[pairs]
+    products = (table[rows, 1:] * table[rows, :-1].conj())[:, pairs]
+    products /= np.maximum(np.abs(products).sum(axis=0), 1e-300)
+    axis = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)[2][0]
+    waves = np.exp(-2j * np.pi * np.outer(_SHIFTS, vectors @ axis))
+    shifted = 1 - np.abs(waves @ (products * np.exp(-2j * np.pi * vectors @ offsets.T))) ** 2
+    near = shifted[np.abs(_SHIFTS) < 0.25].min(axis=0).mean()
+    even = np.mean(1 - np.abs(waves @ products) ** 2, axis=1)  # for a line with one spacing
+    is_wide = np.abs(_SHIFTS - np.median(offsets @ axis)) > 0.25
+    if near > max(_VISIBLE, _BETTER_EVEN * even[is_wide].min()):
+        return float(abs(_SHIFTS[is_wide][even[is_wide].argmin()]))
+    if near > max(_VISIBLE, _BETTER_EACH * shifted.min(axis=0).mean()):
+        return float(np.linalg.norm(offsets + np.outer(_SHIFTS[shifted.argmin(axis=0)], axis), axis=1).max())
+    return None
 
 
 def _neighbours(

@@ -127,3 +127,18 @@ def test_it_is_refused_at_another_frequency():
 def test_bad_tables_are_refused(azimuth, responses, words):
     with pytest.raises(ds.InputError, match=words):
         ds.MeasuredArray(azimuth, responses)
+
+
+@pytest.mark.parametrize(("count", "spacing", "step"), [(4, 1.2, 30), (4, 2, 30), (8, 2.1, 30), (4, 4, 15)])
+def test_a_table_too_coarse_for_its_spacing_is_refused(count, spacing, step):
+    angles = np.arange(-60, 61, step)
+    noise = 0.03 * np.random.default_rng(0).normal(size=(count, len(angles)))
+    with pytest.raises(ds.InputError, match=f"too far apart: .* {spacing:.1f} wavelengths"):
+        ds.MeasuredArray(angles, plane_wave(line(count, spacing), angles) + noise)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_coarse_table_of_close_uneven_antennas_is_not_taken_for_one_of_wide_ones(seed):
+    angles = np.arange(-60, 61, 20)
+    array = ds.MeasuredArray(angles, uneven_antennas(np.random.default_rng(seed), line(4))(angles))
+    assert np.diff(array.positions[:, 1]) == pytest.approx([0.5] * 3, abs=0.3)
