@@ -4,6 +4,7 @@ import math
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +13,7 @@ from arrays.errors import InputError
 
 # A channel whose path is three wavelengths longer than another's turns by 11 degrees over this share of the carrier.
 FREQUENCY_TOLERANCE = 0.01
+MAX_LAG = 1 << 18  # samples
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -22,13 +24,21 @@ class Calibration:
         mixing: complex gains (M,), or with coupling the whole matrix (M, M).
         noise: (M,) each channel's noise power, on any scale; infinity for a dead channel. Equal by default.
         frequency: the carrier in Hz at which it was made, if known.
+        lags: (M,) whole samples by which each channel is behind the earliest. None by default.
     """
 
     mixing: NDArray[np.complex128]
     noise: NDArray[np.float64]
     frequency: float | None
+    lags: NDArray[np.intp]
 
-    def __init__(self, mixing: ArrayLike, noise: ArrayLike | None = None, frequency: float | None = None) -> None:
+    def __init__(
+        self,
+        mixing: ArrayLike,
+        noise: ArrayLike | None = None,
+        frequency: float | None = None,
+        lags: ArrayLike | None = None,
+    ) -> None:
         mixing = np.array(mixing, complex)
         if mixing.ndim not in (1, 2) or len(set(mixing.shape)) > 1 or not np.isfinite(mixing).all():
             raise InputError(f"A calibration needs finite gains (M,) or a matrix (M, M); this one is {mixing.shape}.")
@@ -40,7 +50,20 @@ class Calibration:
         if frequency is not None and not 0 < frequency < math.inf:
             raise InputError(f"A calibration's frequency must be a positive number, not {frequency}.")
         mixing.flags.writeable = noise.flags.writeable = False
-        vars(self).update(mixing=mixing, noise=noise, frequency=frequency)
+        vars(self).update(mixing=mixing, noise=noise, frequency=frequency, lags=as_lags(lags, len(noise)))
+
+    def changed(self, **fields: Any) -> "Calibration":
+        """A copy with these arguments replaced."""
+        kept = {name: getattr(self, name) for name in ("mixing", "noise", "frequency", "lags")}
+        return Calibration(**kept | fields)
+
+    def normalised(self) -> "Calibration":
+        """The same with a mean power gain of 1, and a phase of 0 in the first live channel."""
+        is_live = np.isfinite(self.noise)
+        mixing = (self.mixing.T * is_live).T
+        mixing *= np.exp(-1j * np.angle(self.gains[is_live][0])) * math.sqrt(is_live.sum()) / np.linalg.norm(mixing)
+        mixing[(np.flatnonzero(~is_live),) * mixing.ndim] = 1  # so that a later calibration can revive the channel
+        return self.changed(mixing=mixing)
 
     @property
     def has_coupling(self) -> bool:
@@ -67,14 +90,36 @@ class Calibration:
     @cached_property
     def id(self) -> int:
         """Six digits that tell this calibration from others, in its file and in every result that it gave."""
-        return 100_000 + zlib.crc32((self.mixing + 0).tobytes() + self.noise.tobytes()) % 900_000
+        lags = self.lags.astype("<i8").tobytes() if self.lags.any() else b""
+        return 100_000 + zlib.crc32((self.mixing + 0).tobytes() + self.noise.tobytes() + lags) % 900_000
 
     def select(self, index: NDArray[np.intp]) -> "Calibration":
         """The calibration of these channels alone."""
         if np.array_equal(index, np.arange(len(self.noise))):
             return self
         mixing = self.mixing[np.ix_(index, index)] if self.has_coupling else self.mixing[index]
-        return Calibration(mixing, self.noise[index], self.frequency)
+        return Calibration(mixing, self.noise[index], self.frequency, self.lags[index])
+
+
+def as_lags(lags: ArrayLike | None, size: int) -> NDArray[np.intp]:
+    """(size,) lags in whole samples, counted from the earliest channel."""
+    given = np.zeros(size, np.intp) if lags is None else np.asarray(lags)
+    if given.shape != (size,) or given.dtype.kind not in "iu" or np.abs(given).max(initial=0) > MAX_LAG:
+        raise InputError(f"The lags must be {size} whole numbers of samples, one a channel, of at most {MAX_LAG}.")
+    counted = given.astype(np.intp) - given.min(initial=MAX_LAG)
+    counted.flags.writeable = False
+    return counted
+
+
+def aligned(samples: NDArray[Any], lags: NDArray[np.intp]) -> NDArray[Any]:
+    """Consecutive samples (..., M, L) with the channels' `lags` removed. They are shorter by the longest lag."""
+    length = samples.shape[-1] - lags.max()
+    if length < 1:
+        raise InputError(
+            f"The calibration's channels lag by up to {lags.max()} samples, so a frame must be longer than that, not "
+            f"{samples.shape[-1]}. For samples that are aligned already, use array.after_alignment()."
+        )
+    return np.stack([samples[..., channel, lag : lag + length] for channel, lag in enumerate(lags)], axis=-2)
 
 
 def check_frequency(what: str, measured: float | None, wanted: float, remedy: str) -> None:

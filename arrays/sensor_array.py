@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from arrays.calibration import Calibration, check_frequency
+from arrays.calibration import Calibration, as_lags, check_frequency
 from arrays.departures import depart_address
 from arrays.errors import InputError
 from arrays.patterns import Patterns
@@ -43,6 +43,7 @@ class SensorArray:
     patterns: Patterns | None = None
     calibration: Calibration | None = None
     left_out: tuple[int, ...] = ()
+    removed_lags: NDArray[np.intp] | None = None  # (M,) that have been taken out of its data already
     roll: float = 0.0  # degrees about +x by which `rolled` has turned the coordinates
     origin: str | None = None  # the file that it was read from
     _reach: NDArray[np.float64] = np.empty((0, 0, 3))  # the antennas, seen from where `distance` starts
@@ -105,6 +106,14 @@ class SensorArray:
         """(M,) False for a channel that was left out by hand, or was dead when the array was calibrated."""
         weights = self.channel_weights
         return np.ones(len(self), bool) if weights is None else weights > 0
+
+    @property
+    def lags(self) -> NDArray[np.intp] | None:
+        """(M,) samples by which its data's channels are still behind the earliest; None if they are aligned."""
+        if self.calibration is None or not self.calibration.lags.any():
+            return None
+        left = as_lags(self.calibration.lags - as_lags(self.removed_lags, len(self)), len(self))
+        return left if left.any() else None
 
     @property
     def radius(self) -> float:
@@ -193,8 +202,14 @@ class SensorArray:
         """The array with this calibration in place of any that it has."""
         if calibration is not None and len(calibration.mixing) != len(self):
             raise InputError(f"The calibration has {len(calibration.mixing)} channels, but the array {len(self)}.")
-        array = self.changed(calibration=calibration, origin=None)._checked()
+        array = self.changed(calibration=calibration, origin=None, removed_lags=None)._checked()
         return array.tuned(self.carrier) if self.carrier else array
+
+    def after_alignment(self) -> Self:
+        """The array for data from which its calibration's lags have been removed."""
+        if self.calibration is None or self.lags is None:
+            return self
+        return self.changed(removed_lags=self.calibration.lags)
 
     def without(self, channels: ArrayLike) -> Self:
         """The array with these channels, from 0, ignored too. The data keep all M rows."""
@@ -210,6 +225,7 @@ class SensorArray:
             _reach=self._reach[:, index] if self.distance else self._reach,
             patterns=self.patterns and self.patterns.select(index),
             calibration=self.calibration and self.calibration.select(index),
+            removed_lags=None if self.removed_lags is None else self.removed_lags[index],
             left_out=tuple(np.flatnonzero(np.isin(index, self.left_out)).tolist()),
         )._checked()
 

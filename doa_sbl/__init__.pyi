@@ -34,6 +34,7 @@ from .model.chirp import Chirp as Chirp
 from .model.errors import InputError as InputError
 from .model.settings import Settings as Settings
 from .pipeline.batch import batch as batch
+from .pipeline.calibrate_blind import calibrate_blind as calibrate_blind
 from .pipeline.capture_rows import CaptureRows as CaptureRows
 from .pipeline.capture_rows import estimate_capture as estimate_capture
 from .pipeline.outputs import open_outputs as open_outputs

@@ -19,7 +19,7 @@ _COMMANDS = {
     "gui": "Open the live window.",
     "simulate": "Write a simulated capture, or serve a simulated stream.",
     "info": "Describe a capture or an array.",
-    "calibrate": "Find an array's channel gains and coupling from known sources.",
+    "calibrate": "Find an array's channel gains and coupling, from known sources or blind.",
     "evaluate": "Compare methods with the Cramer-Rao bound by simulation.",
 }
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from arrays.calibration import aligned
 from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits
@@ -57,6 +58,7 @@ class Estimator(EstimatorOptions):
     _finder: Finder = field(init=False, repr=False)
     _size: int = field(init=False, repr=False)
     _weights: Reals | None = field(init=False, repr=False)
+    _lags: NDArray[np.intp] | None = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         name = look_up(self.method).finder
@@ -66,6 +68,7 @@ class Estimator(EstimatorOptions):
             )
         finder = pkgutil.resolve_name(name)(Task.of(self.array, **estimator_options(self)))
         vars(self).update(_finder=finder, _size=len(self.array), _weights=self.array.channel_weights)
+        vars(self).update(_lags=self.array.lags)
 
     def estimate(self, data: ArrayLike) -> Estimate:
         """The sources in one frame of complex samples: (M,) for one snapshot, or (M, L).
@@ -78,6 +81,8 @@ class Estimator(EstimatorOptions):
         if not (0 < data.ndim < 3 and len(data) == self._size and data.size):
             raise shape_error(data.shape, self._size, many=False)
         frames = data.astype(complex, "C").reshape(1, self._size, -1)
+        if self._lags is not None:
+            frames = aligned(frames, self._lags)
         snapshots = frames.shape[2]
         if snapshots == self._size:
             refuse_covariances(frames, "Pass it to Estimator.estimate_covariance.")
@@ -119,6 +124,7 @@ class Estimator(EstimatorOptions):
                 refuse_covariances(squares, "Give n_snapshots with them, or use estimate_covariance for one.")
             frame_axes = data.ndim - 1
             data = np.atleast_3d(data.copy() if data.flags.writeable else data)  # results read their frames later
+            data = data if self._lags is None else aligned(data, self._lags)
             is_real = lack_imaginary_part(data)
         snapshots = int(n_snapshots or data.shape[2])
 

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.calibration import Calibration
+from arrays.calibration import MAX_LAG, Calibration, as_lags
 from arrays.layouts import mimo
 from arrays.measured import MeasuredArray
 from arrays.patterns import Patterns
@@ -17,12 +17,13 @@ from doa_sbl.files.json_fields import ARRAY, own_fields, parse_json
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.typed import to_hertz
 
-VERSION = 1
+VERSION = 2  # version 1 has no lags, and an array without any is still written in it
 
 Points = list[float | list[float]]
 Pairs = list[tuple[float, float]]  # real and imaginary parts
 Positive = Annotated[float, msgspec.Meta(gt=0, lt=1e300)]
 Angle = Annotated[float, msgspec.Meta(ge=-360, le=360)]
+Lags = list[Annotated[int, msgspec.Meta(ge=-MAX_LAG, le=MAX_LAG)]]
 
 
 class _Part(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -35,6 +36,7 @@ class _Calibration(_Part):
     gains: Pairs | None = None
     matrix: list[Pairs] | None = None
     noise: list[Positive | None] | None = None  # null for a dead channel
+    lags: Lags | None = None
 
 
 class _Patterns(_Part):
@@ -59,6 +61,7 @@ class _Document(_Part):
     distance: Positive | None = None
     roll: Angle = 0.0
     calibration: _Calibration | None = None
+    removed_lags: Lags | None = None  # in a recording's array
     patterns: _Patterns | None = None
 
 
@@ -77,7 +80,7 @@ def decode(content: bytes) -> SensorArray:
 
 def to_fields(array: SensorArray) -> dict[str, Any]:
     """The array as plain data."""
-    fields: dict[str, Any] = {"format": ARRAY, "version": VERSION, "unit": array.unit}
+    fields: dict[str, Any] = {"format": ARRAY, "version": 1, "unit": array.unit}
     fields |= {name: _plain(getattr(array, name)) for name in ("frequency", "speed", "distance")}
     fields |= {"positions": _plain(array.coordinates), "legs": _plain(array.legs), "left_out": list(array.left_out)}
     if array.roll:
@@ -89,6 +92,10 @@ def to_fields(array: SensorArray) -> dict[str, Any]:
             "matrix" if calibration.has_coupling else "gains": _pairs(calibration.mixing),
             "noise": [None if level == math.inf else level for level in calibration.noise.tolist()],
         }
+        if calibration.lags.any():
+            fields["version"], fields["calibration"]["lags"] = VERSION, calibration.lags.tolist()
+    if array.removed_lags is not None:
+        fields["version"], fields["removed_lags"] = VERSION, array.removed_lags.tolist()
     if patterns := array.patterns:
         simple = {name: _plain(getattr(patterns, name)) for name in ("frequency", "misfit", "limits", "counts")}
         fields["patterns"] = simple | {"coefficients": _pairs(patterns.coefficients)}
@@ -109,7 +116,10 @@ def from_fields(fields: Any) -> SensorArray:
         if (stored.gains is None) == (stored.matrix is None):
             raise InputError("Its calibration needs either 'gains' or 'matrix'. Calibrate again.")
         noise = None if stored.noise is None else [level or math.inf for level in stored.noise]
-        array = array.calibrated(Calibration(_complex(stored.gains or stored.matrix), noise, stored.frequency))
+        mixing = _complex(stored.gains or stored.matrix)
+        array = array.calibrated(Calibration(mixing, noise, stored.frequency, stored.lags))
+    if document.removed_lags is not None:
+        array = array.changed(removed_lags=as_lags(document.removed_lags, len(array)))
     return array.without(document.left_out).focused(document.distance)
 
 

@@ -1,6 +1,7 @@
 """What the menus do with files: open, save, export, record and calibrate."""
 
 import functools
+import itertools
 import json
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -15,7 +16,7 @@ from doa_sbl.files.overwriting import PICTURE, RESULTS, SETTINGS, check_output, 
 from doa_sbl.files.settings_file import load_settings, save_settings
 from doa_sbl.gui.panels.dialogs import RECEIVER, CalibrationDialog, OpenDialog, UrlDialog
 from doa_sbl.gui.panels.send_dialog import SendDialog
-from doa_sbl.gui.running.calibrating import KnownSource, calibrate_now
+from doa_sbl.gui.running.calibrating import KnownSource, calibrate_blind_now, calibrate_now
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.recorder import FORMATS, RADAR_FORMATS
 from doa_sbl.gui.running.session import Notice, Session
@@ -161,6 +162,12 @@ class Commands:
             self._session.save(lambda: calibrate_now(self._session, self._job, reference))
         else:
             self.calibrate()
+
+    def calibrate_blind(self) -> None:
+        """It asks nothing, so it takes a name that is free."""
+        paths = (self._folder / f"blind-calibration-{number}.json" for number in itertools.count(1))
+        free = (str(path) for path in paths if not path.exists())
+        self._session.save(lambda: calibrate_blind_now(self._session, self._job, next(free)))
 
     @property
     def _job(self) -> Job:

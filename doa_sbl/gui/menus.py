@@ -79,6 +79,7 @@ def build_menus(
     add(run, "Send", "Se&nd the rows…", "Ctrl+Shift+R", "To a file, over UDP or to a map", do.toggle_sending)
     add(run, "Calibrate", "&Calibrate…", "Ctrl+K", "Calibrate from one known source", do.calibrate)
     add(run, "Again", "Calibrate &again", "Ctrl+Shift+K", "With the same source and file", do.calibrate_again)
+    add(run, "Blind", "Calibrate b&lind", "Ctrl+B", "From the unknown sources that have passed", do.calibrate_blind)
     for name in ("Pause", "Record", "Send"):
         actions[name].setCheckable(True)
 

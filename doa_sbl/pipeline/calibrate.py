@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.calibration.reference import Reference, examine
 from doa_sbl.estimation.calibration.report import CalibrationReport, check_count, fit_references
+from doa_sbl.estimation.calibration.splitter import fit_splitter
 from doa_sbl.estimation.inputs import covariance_columns
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.frames import Block
@@ -62,6 +63,24 @@ def calibrate_captures(
     return replace(report, notes=(*notes, *report.notes))
 
 
+def calibrate_splitter(capture: str | Path, settings: Settings) -> CalibrationReport:
+    """Calibrate the receiver from a file or stream of one signal that a splitter feeds to every input."""
+    if settings.radar_config:
+        raise InputError("A radar cannot be fed through a splitter. Calibrate it on a reflector, or with --blind.")
+    reference, array, _, notes = _examine_capture(capture, settings, None)
+    report = fit_splitter(reference, array)
+    return replace(report, notes=(*notes, *report.notes))
+
+
+def check_lags_are_of_samples(has_lags: bool, settings: Settings) -> None:
+    """Lags are removed ahead of the channel filter, which changes the sample rate."""
+    if has_lags and settings.channel_bandwidth:
+        raise CaptureError(
+            "The channels lag each other. Calibrate once without --channel-bandwidth, which finds the lags, and give "
+            "the result as --array."
+        )
+
+
 def _examine_capture(
     capture: str | Path, settings: Settings, distance: float | None
 ) -> tuple[Reference, SensorArray, float | None, list[str]]:
@@ -101,22 +120,29 @@ def _examine(
         from doa_sbl.sources.radar.mounting import unit_metres
 
         distance /= unit_metres(first.chirp, first.array)
-    return examine(np.hstack(pieces), first.array.left_out, count), first.array, distance
+    reference = examine(np.hstack(pieces), first.array.left_out, count)
+    check_lags_are_of_samples(bool(reference.lags.any()), settings)
+    return reference, first.array, distance
 
 
 def _snapshots(block: Block, settings: Settings, distance: float | None) -> NDArray[Any]:
     """(M, L) all that a block holds of the source."""
-    if block.kind == "wideband":
-        raise InputError(
-            "A calibration holds at one frequency, and these frames are wideband. "
-            "Calibrate from complex samples of one narrow channel."
-        )
     if block.kind == "radar":
         from doa_sbl.pipeline.radar.reflector import reflector_snapshots
 
         if distance is None:
             raise InputError("A radar is calibrated on a reflector. Give its range in m (--range).")
         return reflector_snapshots(block, settings, distance)
-    is_covariance = block.kind == "covariance"
-    frames = covariance_columns(block.data, len(block.array), block.n_snapshots or 0) if is_covariance else block.data
-    return frames.swapaxes(0, 1).reshape(len(block.array), -1)
+    return narrowband_frames(block).swapaxes(0, 1).reshape(len(block.array), -1)
+
+
+def narrowband_frames(block: Block) -> NDArray[Any]:
+    """(F, M, L) a block's samples, or for covariances columns with the same Y Y^H."""
+    if block.kind == "wideband":
+        raise InputError(
+            "A calibration holds at one frequency, and these frames are wideband. "
+            "Calibrate from complex samples of one narrow channel."
+        )
+    if block.kind == "covariance":
+        return covariance_columns(block.data, len(block.array), block.n_snapshots or 0)
+    return block.data

@@ -1,4 +1,6 @@
-"""A calibration, and the bearing errors over its sweep."""
+"""A calibration, and the errors before and after it."""
+
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -9,13 +11,47 @@ from arrays.calibration import Calibration
 from doa_sbl.model.results import decibels
 from doa_sbl.plots.figures import BEAM, SOURCE, new_figure
 
+_ANGLES = ("azimuth", "elevation")
+
 
 def calibration_figure(
     calibration: Calibration, directions: NDArray[np.float64], errors: NDArray[np.float64] | None, *, managed: bool
 ) -> Figure:
     """`errors` (2, N, 2) are those of azimuth and elevation before and after, at directions (N, 2); all in degrees."""
+    if errors is None:
+        return _channel_figure(calibration, [], managed)[0]
+    titles = {"before": "Before", "after": "After, each angle from a calibration that did not fit it"}
+    figure, panels = _channel_figure(calibration, list(titles), managed)
+    axis = int(np.ptp(directions, axis=0).argmax())
+    for (panel, title), error in zip(titles.items(), errors, strict=True):
+        for angle in np.flatnonzero(np.ptp(directions, axis=0)):
+            panels[panel].plot(
+                directions[:, axis], error[:, angle], "o", ms=4, color=(SOURCE, BEAM)[angle], label=_ANGLES[angle]
+            )
+        panels[panel].axhline(0, color="0.4", lw=0.8)
+        panels[panel].set(title=title, xlabel=f"source {_ANGLES[axis]} (degrees)", ylabel="bearing error (degrees)")
+        panels[panel].legend()
+    return figure
+
+
+def blind_figure(
+    calibration: Calibration, directions: NDArray[np.float64], misfits: NDArray[np.float64], *, managed: bool
+) -> Figure:
+    """`misfits` (2, N) are shares of a frame's power before and after, with its source at directions (N, 2)."""
+    figure, panels = _channel_figure(calibration, ["misfit"], managed)
+    axis, panel = int(np.ptp(directions, axis=0).argmax()), panels["misfit"]
+    for label, misfit, colour in zip(("before", "after"), misfits, (SOURCE, BEAM), strict=True):
+        panel.plot(directions[:, axis], decibels(misfit), "o", ms=3, color=colour, label=label)
+    panel.set(title="Frames that were not fitted", ylabel="misfit (dB)")
+    panel.set(xlabel=f"{_ANGLES[axis]} of the strongest source (degrees)")
+    panel.legend(ncols=2)
+    return figure
+
+
+def _channel_figure(calibration: Calibration, above: list[str], managed: bool) -> tuple[Figure, dict[str, Any]]:
+    """Gains, phases and coupling, below an empty panel for each name in `above`."""
     rows = [["gain", "phase", *["coupling"] * calibration.has_coupling]]
-    rows = [[name] * len(rows[0]) for name in ("before", "after") if errors is not None] + rows
+    rows = [[name] * len(rows[0]) for name in above] + rows
     figure = new_figure(10, 0.8 + 2.6 * len(rows), managed=managed)
     panels = figure.subplot_mosaic(rows)  # type: ignore[arg-type]
     figure.suptitle(f"Calibration {calibration.id}")
@@ -29,17 +65,6 @@ def calibration_figure(
     panels["phase"].set(xlabel="channel", ylabel="phase (degrees)", ylim=(-190, 190), yticks=range(-180, 181, 90))
     for name in rows[-1]:
         panels[name].xaxis.set_major_locator(MaxNLocator(integer=True, nbins=8))
-    if errors is not None:
-        names, axis = ("azimuth", "elevation"), int(np.ptp(directions, axis=0).argmax())
-        titles = {"before": "Before", "after": "After, each angle from a calibration that did not fit it"}
-        for (panel, title), error in zip(titles.items(), errors, strict=True):
-            for angle in np.flatnonzero(np.ptp(directions, axis=0)):
-                panels[panel].plot(
-                    directions[:, axis], error[:, angle], "o", ms=4, color=(SOURCE, BEAM)[angle], label=names[angle]
-                )
-            panels[panel].axhline(0, color="0.4", lw=0.8)
-            panels[panel].set(title=title, xlabel=f"source {names[axis]} (degrees)", ylabel="bearing error (degrees)")
-            panels[panel].legend()
     for panel in panels.keys() - {"coupling"}:
         panels[panel].grid(alpha=0.25)
     if calibration.has_coupling:
@@ -47,4 +72,4 @@ def calibration_figure(
         figure.colorbar(panels["coupling"].imshow(relative, vmin=-40, vmax=0, aspect="auto"), label="coupling (dB)")
         panels["coupling"].set(xlabel="from element", ylabel="into channel")
         panels["coupling"].yaxis.set_major_locator(MaxNLocator(integer=True, nbins=8))
-    return figure
+    return figure, panels

@@ -20,6 +20,7 @@ from doa_sbl.model.errors import CaptureError, OpenQuestionError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.notes import NoteKind
 from doa_sbl.model.settings import Settings
+from doa_sbl.sources.alignment import without_lags
 from doa_sbl.sources.dc import DC_LEAST, DC_NOTE, DC_SAMPLES
 from doa_sbl.sources.frame_plan import MAX_FRAME_VALUES, check_framing
 from doa_sbl.sources.framing import Framer
@@ -121,6 +122,7 @@ class CaptureSource(Source):
                 self.notes += [_ROLLED(roll=facts.roll)] * bool(facts.roll)
                 array = _rolled(array, facts.roll)
             series = find_series(segment, settings, len(array), self.notes)
+            series, array = without_lags(series, array, facts.array)
         if series.extent("f") > 1 and (series.frame_length or 1) * len(array) > MAX_FRAME_VALUES:
             raise CaptureError(f"The file's frames have over {MAX_FRAME_VALUES} values. Save it as a 2-D time series.")
         if facts.is_conjugated and settings.conjugate:

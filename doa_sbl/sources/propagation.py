@@ -47,7 +47,8 @@ def coupled(array: SensorArray, level: float) -> SensorArray:
     if not level:
         return array
     matrix, known = coupling_matrix(array, level), array.calibration
-    return array.changed(calibration=Calibration(matrix if known is None else known.matrix @ matrix))
+    calibration = Calibration(matrix) if known is None else Calibration(known.matrix @ matrix, lags=known.lags)
+    return array.changed(calibration=calibration)
 
 
 def scattered(

@@ -92,6 +92,8 @@ class Scene:
         heard = (atoms * (spread == 0)) @ signals
         for path in np.flatnonzero(spread):
             heard += scattered(seen[path], distinct[:, path], spread[path], signals[:, path], amplitudes[path], rng)
+        if (lags := array.lags) is not None:
+            heard = np.stack([np.roll(heard[:, channel], lag, axis=1) for channel, lag in enumerate(lags)], axis=1)
         return np.asarray(gains)[..., None] * heard + noise
 
     def _each(self, count: int) -> tuple[Reals, Reals, Reals]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.calibration import aligned
 from doa_sbl.files.captures.stored import Stored, to_complex
 
 
@@ -17,6 +18,7 @@ class Series:
     axes: str  # as in `Settings`, with "1" for an axis of length 1, and "b" for runs of samples that are not frames
     iq: str | None = None  # how the element axis holds I and Q, if it does
     channels: tuple[int, ...] = ()  # those that are read, in this order; all by default
+    lags: NDArray[np.intp] | None = None  # (M,) that are removed as the samples are read
 
     def extent(self, letter: str) -> int:
         return self.stored.shape[self.axes.index(letter)] if letter in self.axes else 1
@@ -38,15 +40,30 @@ class Series:
 
     @property
     def count(self) -> int:
+        """Lags shorten a plain series. A file's own frames all stay, and the last ends in zeros."""
+        lost = 0 if self.lags is None or self.frame_length else int(self.lags.max())
+        return max(self._stored_count - lost, 0)
+
+    @property
+    def _stored_count(self) -> int:
         return self.extent("f") * self.extent("b") * (self.frame_length or self.extent("l"))
 
     def read(self, start: int, stop: int) -> NDArray[Any]:
         """(M, stop - start), in the file's own type unless I and Q have to be joined."""
+        if self.lags is None:
+            return self._read(start, stop)
+        longest = int(self.lags.max())
+        end = min(stop + longest, self._stored_count)
+        samples = aligned(np.pad(self._read(start, end), ((0, 0), (0, stop + longest - end))), self.lags)
+        samples[:, max(end - longest - start, 0) :] = 0
+        return samples
+
+    def _read(self, start: int, stop: int) -> NDArray[Any]:
         axes = "l".join(self.axes.rsplit("m", 1)) if self.is_covariance else self.axes
         axes = axes.replace("b", "f")
         frames = self.extent("f") * self.extent("b")
         if frames > 1 or ("l" in axes and not self.is_covariance):
-            letter, unit = ("f", self.count // frames) if frames > 1 else ("l", 1)
+            letter, unit = ("f", self._stored_count // frames) if frames > 1 else ("l", 1)
             values = self.stored.read(axes.index(letter), start // unit, -(-stop // unit))
             start, stop = start % unit, stop - start + start % unit
         else:

@@ -91,7 +91,7 @@ class Simulator(Source):
     def __init__(self, settings: Settings, stage: Stage, name: str = "simulation") -> None:
         super().__init__(name)
         self.stage, self._snapshots = stage, 1 if settings.snapshots is None else settings.snapshots
-        self.array = resolve_array(settings, ula(16))
+        self.array = resolve_array(settings, ula(16)).after_alignment()
         self._view = field_of_view(self.array, settings.azimuth, settings.elevation)[0]
         self._gain_errors = complex_normal(np.random.default_rng(stage.seed), len(self.array))
         self._rng = np.random.default_rng(stage.seed.spawn(1)[0])

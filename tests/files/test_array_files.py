@@ -190,7 +190,7 @@ def test_bad_touchstone_folders(tmp_path, name, content, words):
         ("a.csv", csv_of("angle,re1,re2,im1,im2", AZIMUTHS, TABLE[:2].real, TABLE[:2].imag), "which angle was logged"),
         ("a.csv", csv_of("az,mag1,mag2,deg1,deg2", AZIMUTHS, DECIBELS[:2], DEGREES[:2]), "dB or linear"),
         ("a.csv", csv_of("az,a,b", AZIMUTHS, DECIBELS[:2]), "needs complex numbers"),
-        ("a.json", '{"version": 2, "shape": 1}', "newer"),
+        ("a.json", '{"version": 3, "shape": 1}', "newer"),
         ("a.json", '{"positions": [0, 1], "units": "mm"}', "units"),
         ("a.json", '{"positions": [0, 1], "calibration": {"gains": [[1, 0]]}}', "1 channels"),
         ("a.json", "[" * 100_000, "not valid JSON"),

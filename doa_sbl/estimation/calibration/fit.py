@@ -17,7 +17,7 @@ from doa_sbl.model.errors import InputError
 FEWEST_FOR_COUPLING = 5  # directions
 _FOLDS = 5
 _STIFFNESSES = (30.0, 3.0, 0.3, 0.03, 1e-3, 1e-5)
-_WORTH_IT = 0.9  # coupling must leave less than this of the misfit that gains alone leave
+WORTH_IT = 0.9  # coupling must leave less than this of the misfit that gains alone leave
 
 Mask = NDArray[np.bool_]
 
@@ -26,7 +26,7 @@ class CalibrationFit:
     """Fits `array`, which is focused on the source, to references at directions (N, 2) in degrees."""
 
     def __init__(self, references: Sequence[Reference], array: SensorArray, directions: NDArray[np.float64]) -> None:
-        self.array, self.directions = array, directions
+        self.array, self.directions = array.after_alignment(), directions
         self._plain = array.calibrated(None)
         self._ideal = self._plain.steering(*directions.T).T
         self.noise = noise_levels(references, self._ideal, self._plain.in_use)
@@ -42,7 +42,7 @@ class CalibrationFit:
             self._check_sense()
         if self.n_directions >= FEWEST_FOR_COUPLING:
             self._neighbours = neighbourhood(array)
-            scores = {stiffness: self._score(stiffness) / _WORTH_IT for stiffness in _STIFFNESSES}
+            scores = {stiffness: self._score(stiffness) / WORTH_IT for stiffness in _STIFFNESSES}
             scores[math.inf] = self._score(math.inf)
             self._stiffness = min(scores, key=scores.__getitem__)
 
@@ -81,10 +81,7 @@ class CalibrationFit:
         else:
             mixing = fit_gains(signatures, ideal * is_live)[0]
         mixing = (mixing.T * np.sqrt(np.where(is_live, self.noise, 0))).T
-        first = mixing[(is_live.argmax(),) * mixing.ndim]
-        mixing *= np.exp(-1j * np.angle(first)) * math.sqrt(is_live.sum()) / np.linalg.norm(mixing)
-        mixing[(np.flatnonzero(~is_live),) * mixing.ndim] = 1  # so that a later calibration can revive the channel
-        return Calibration(mixing, self.noise, self.array.carrier)
+        return Calibration(mixing, self.noise, self.array.carrier).normalised()
 
     def _check_sense(self) -> None:
         """With coupling, a mirrored sweep fits perfectly. With gains alone, it shows."""

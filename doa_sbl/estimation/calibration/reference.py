@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.kinds import Complexes, Reals
+from doa_sbl.estimation.calibration.lags import find_lags, with_lags
 from doa_sbl.estimation.clipping import clipped_channels
 from doa_sbl.estimation.inputs import NOT_FINITE
 from doa_sbl.model.errors import CaptureError
@@ -16,8 +17,6 @@ _FLOOR = 1e-10  # of the mean power; less noise than this is rounding
 _CLEAR = 3.0  # times the strongest pattern that noise alone would form
 _SECOND_SOURCE = 0.03  # of the first one's power
 _UNSTEADY = 0.2  # misfit between the halves
-_LAG_VALUES = 1 << 18
-_UPSAMPLING = 4
 
 
 class Reference(NamedTuple):
@@ -28,6 +27,7 @@ class Reference(NamedTuple):
     snapshots: int
     repeat: float  # the misfit between the signatures of the capture's two halves; NaN if it has none
     clipped: list[int]
+    lags: NDArray[np.intp]  # (M,) that were removed first
 
 
 def examine(data: NDArray[Any], left_out: tuple[int, ...], n_snapshots: int | None = None) -> Reference:
@@ -39,11 +39,13 @@ def examine(data: NDArray[Any], left_out: tuple[int, ...], n_snapshots: int | No
         raise CaptureError(NOT_FINITE)
     if len(samples) < 2:
         raise CaptureError("Fewer than two channels carry anything. Check the source and the receiver.")
-    count = n_snapshots or samples.shape[1]
     samples /= np.abs(samples).max()
-    samples *= math.sqrt(count * len(samples)) / np.linalg.norm(samples)
+    lags = np.zeros(len(data), np.intp)
     if n_snapshots is None:
-        _check_alignment(samples, channels)
+        lags[is_heard] = find_lags(samples[None], channels)
+        samples = with_lags(samples, lags[is_heard])
+    count = n_snapshots or samples.shape[1]
+    samples *= math.sqrt(count * len(samples)) / np.linalg.norm(samples)
     columns = _compressed(samples) / math.sqrt(count)
     signature, noise = np.zeros(len(data), complex), np.ones(len(data))
     signature[is_heard], noise[is_heard] = _one_source(columns, count)
@@ -59,7 +61,7 @@ def examine(data: NDArray[Any], left_out: tuple[int, ...], n_snapshots: int | No
             "The capture holds no single steady source: its two halves disagree. Switch other sources off, keep the "
             "scene still, and check that the channels share one oscillator."
         )
-    return Reference(signature, noise, count, repeat, clipped)
+    return Reference(signature, noise, count, repeat, clipped, lags)
 
 
 def misfit(a: Complexes, b: Complexes) -> Reals:
@@ -116,26 +118,4 @@ def _check_single(columns: Complexes, signature: Complexes, noise: Reals, count:
             f"The capture holds no single source: what else the channels share is only {-10 * math.log10(ratio):z.0f} "
             "dB below it. Switch other sources off, keep the scene still, and check that the channels are aligned "
             "in time."
-        )
-
-
-def _check_alignment(samples: Complexes, channels: NDArray[np.intp]) -> None:
-    """Refuse channels that match another far better at some lag than at none. A pure tone cannot show this."""
-    part = samples[:, : max(_LAG_VALUES // len(samples), 256)]
-    length = part.shape[1]
-    if length < 64:
-        return
-    part = part / np.maximum(np.linalg.norm(part, axis=1, keepdims=True), 1e-300)
-    base = np.abs(part[:64] @ part.conj().T).sum(axis=1).argmax()
-    spectra = np.fft.fft(part, 2 * length)
-    cross = np.fft.fftshift(spectra * spectra[base].conj(), axes=1)
-    likeness = np.abs(np.fft.ifft(cross, 2 * length * _UPSAMPLING)) * _UPSAMPLING
-    peaks, best = likeness.argmax(axis=1), likeness.max(axis=1)
-    margin = 0.05 * best + 5 * np.sqrt(np.maximum(1 - best**2, 0) / length)
-    for row in np.flatnonzero((best > 0.5) & (best - likeness[:, 0] > margin)):
-        lag = (peaks[row] / _UPSAMPLING + length) % (2 * length) - length
-        raise CaptureError(
-            f"The channels are not aligned in time: channel {channels[row]} (from 0) is {abs(lag):g} samples "
-            f"{'behind' if lag > 0 else 'ahead of'} channel {channels[base]}. Synchronise the receiver, and record "
-            "again. Tones from several directions look the same, so make sure that there is a single source."
         )

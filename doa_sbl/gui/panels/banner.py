@@ -11,6 +11,7 @@ from doa_sbl.gui.panels.widgets import plain_label, tool_button
 from doa_sbl.gui.theme import LIGHT, Theme
 
 _GOOD_NEWS_MS = 8000
+_READING_MS = 60  # a character
 _MOST_CHARACTERS = 700
 
 
@@ -45,6 +46,7 @@ class Banner(QFrame):
         self.label.setText(text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "…")
         self._remedy = remedy
         self.retry.setVisible(remedy is not None)
+        self._timer.setInterval(max(_GOOD_NEWS_MS, _READING_MS * len(self.label.text())))
         (self._timer.stop if is_error else self._timer.start)()
         self.show()
 

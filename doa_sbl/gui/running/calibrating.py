@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from doa_sbl.files.array_files import save_array
 from doa_sbl.files.overwriting import CALIBRATION, check_output
 from doa_sbl.gui.running.job import Job
 from doa_sbl.gui.running.session import Session
+
+if TYPE_CHECKING:
+    from doa_sbl.estimation.calibration import CalibrationReport
 
 
 class KnownSource(NamedTuple):
@@ -27,6 +30,20 @@ def calibrate_now(session: Session, job: Job, reference: KnownSource) -> str:
     path, azimuth, elevation, distance, _ = reference
     check_output(path, CALIBRATION)
     report = calibrate_blocks(job.recent.blocks, job.settings, azimuth, elevation, distance)
+    return _carry_on(session, job, report, path)
+
+
+def calibrate_blind_now(session: Session, job: Job, path: str) -> str:
+    """As `calibrate_now`, from unknown sources: those of a whole recording, or else of the last half minute."""
+    from doa_sbl.pipeline.calibrate_blind import calibrate_blind, calibrate_blocks_blind
+
+    check_output(path, CALIBRATION)
+    if job.capture and job.feed.source.n_frames is not None:
+        return _carry_on(session, job, calibrate_blind(job.capture, job.settings), path)
+    return _carry_on(session, job, calibrate_blocks_blind(job.watch.frames, job.settings), path)
+
+
+def _carry_on(session: Session, job: Job, report: "CalibrationReport", path: str) -> str:
     # What the settings add to the array stays in the settings, where it can be undone.
     left_out = tuple(sorted({*report.array.left_out} - {*job.settings.leave_out}))
     array = report.array.changed(left_out=left_out)

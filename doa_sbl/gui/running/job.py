@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from doa_sbl.gui.running.feed import Delivery, Feed, Ledger
 from doa_sbl.gui.running.recent_rows import RecentRows
+from doa_sbl.gui.running.watch import Watch
 from doa_sbl.gui.running.waterfall import Waterfall
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
@@ -45,6 +46,7 @@ class Job:
     detections: RecentRows
     waterfall: Waterfall
     recent: Recent = field(default_factory=Recent)
+    watch: Watch = field(default_factory=Watch)
 
     @property
     def is_radar(self) -> bool:

@@ -19,6 +19,7 @@ from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import CaptureSettings, Settings
 from doa_sbl.sources import radar
+from doa_sbl.sources.geometry import resolve_array
 
 FORMATS = "SigMF (*.sigmf-meta);;SigMF archive (*.sigmf);;NumPy (*.npy)"
 RADAR_FORMATS = "NumPy (*.npy)"
@@ -42,7 +43,7 @@ class Recorder:
             if self._writer is None:
                 target, settings = Path(path), job.settings
                 writer = radar.CubeWriter(target, settings) if job.is_radar else capture_writer(path, settings=settings)
-                needs_array = _is_bare(target) and not job.is_radar and not settings.array
+                needs_array = _is_bare(target) and not job.is_radar and _needs_own_array(settings)
                 writer.slot.endings += [_SETTINGS, *[_ARRAY] * needs_array]
                 self._writer, self._settings, self.path, self.frames = writer, settings, path, 0
 
@@ -98,6 +99,11 @@ def _is_bare(path: Path) -> bool:
     return path.suffix.lower() == ".npy"
 
 
+def _needs_own_array(settings: Settings) -> bool:
+    """Whether the settings name none, or one whose lags a replay would remove a second time."""
+    return not settings.array or resolve_array(settings).lags is not None
+
+
 def _for_replay(settings: Settings, block: Block, path: Path) -> Settings:
     """The frames are filtered and cut already. What the file does not hold, the settings must."""
     settings = replace(settings, **dataclasses.asdict(CaptureSettings(dc="keep")))
@@ -105,7 +111,7 @@ def _for_replay(settings: Settings, block: Block, path: Path) -> Settings:
         settings = replace(settings, frequency=block.array.frequency if _is_bare(path) else None)
     if not _is_bare(path):
         return settings
-    if not settings.array:
+    if _needs_own_array(settings):
         save_array(block.array, array_file := path.with_suffix(_ARRAY))
         settings = replace(settings, array=str(array_file), unit=None, speed=None, frequency=None)
     axes = "fmm" if block.kind == "covariance" else "fml"

@@ -69,6 +69,8 @@ class Runner:
         job.recent.add(delivery)
         if len(results.failed) == results.frames:  # no picture will carry the cause
             self._on_error(job, CaptureError(f"A frame failed. {next(iter(results.failed.values()))}"))
+        if drift := job.watch.add(delivery, results):
+            self._on_error(job, CaptureError(drift))
         rows, tracks = self._following.follow(delivery.block, results)
         job.detections.add(delivery.block, rows)
         self._on_rows(job, rows)

@@ -84,6 +84,11 @@ class RadarPicture(Tabular):
         """The map's velocity axis, in m/s."""
         return (np.arange(self.chirp.loops, dtype=float) - self.chirp.loops // 2) * self.chirp.velocity_step
 
+    @property
+    def far_snapshots(self) -> NDArray[np.complex128]:
+        """(C, M) the detected cells that see plane waves, at their Doppler wraps and with no gains corrected."""
+        return self._cells.snapshots[self._cells.bands == 0] / np.where(self._gains, self._gains, 1)
+
     def on_map(self, velocity_mps: Any) -> Any:
         """Where these velocities show on the map, whose axis wraps."""
         step, lowest = self.chirp.velocity_step, self.velocities[0]

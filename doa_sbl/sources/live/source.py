@@ -15,6 +15,7 @@ from doa_sbl.files.kraken import wiring_notes
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
+from doa_sbl.sources.alignment import Aligner, after_alignment
 from doa_sbl.sources.dc import DC_NOTE
 from doa_sbl.sources.framing import Framer, check_framing
 from doa_sbl.sources.geometry import resolve_array
@@ -47,7 +48,9 @@ class LiveSource(Source):
             raise InputError("A radar cannot be read live. Record with the DCA1000, and give the file.")
         if address.scheme != KRAKEN and (settings.tune, settings.gain) != (None, None):
             raise InputError("Only a KrakenSDR takes --tune and --gain. Set them in the flowgraph, and leave them out.")
-        self._settings, self._size = settings, len(resolve_array(settings))
+        array = resolve_array(settings)
+        self._settings, self._size = settings, len(array)
+        self._lags, self._aligner = array.lags, Aligner(array.lags)
         check_channels(settings, self._size)
         self.state = "Not connected yet."
         self.on_state: Callable[[str], None] = lambda state: None
@@ -151,13 +154,15 @@ class LiveSource(Source):
             self._now_s = max(self._now_s + (piece.missing or 0) / rate, piece.clock - self._origin)
             self._unframed = 0.0
             framer.restart(self._now_s)
+            self._aligner = Aligner(self._lags)
         self._follow_clock(piece)
         self._now_s += count / rate
         self._unframed += count
         self._note(*piece.notes)
+        samples = self._aligner.push(samples)
         # A block at a time, so that it is estimated while it is in the processor's cache.
         step = max(BLOCK_VALUES // (channels * framer.length), 1) * framer.length
-        for first in range(0, count, step):
+        for first in range(0, samples.shape[1], step):
             for block in framer.push(samples[:, first : first + step]):
                 self._unframed -= per_frame * len(block)
                 yield replace(block, notes=(*piece.notes, *block.notes), epoch_s=self._epoch_s)
@@ -171,7 +176,7 @@ class LiveSource(Source):
     def _tune(self, tuning: tuple[float | None, float | None]) -> Framer:
         """Cut frames anew for this sample rate and carrier."""
         sample_rate, carrier = self._tuning = tuning
-        framer = Framer(self._settings, resolve_array(self._settings, carrier=carrier), sample_rate)
+        framer = Framer(self._settings, after_alignment(resolve_array(self._settings, carrier=carrier)), sample_rate)
         framer.restart(number=self._framer.number if self._framer else 0)
         self._framer, self.frame_seconds = framer, framer.frame_seconds
         self._note(*framer.notes, *[DC_NOTE] * framer.removes_dc)

@@ -152,12 +152,22 @@ def test_only_a_single_clear_source_is_accepted(count, snapshots):
                 ds.calibrate(bad, array)
 
 
-@pytest.mark.parametrize(("delay", "words"), [(5, "5 samples behind"), (-1, "1 samples ahead"), (0.5, "0.5 samples")])
-def test_channels_that_are_not_aligned_are_refused(delay, words):
+def delayed(delay):
     data = capture(np.random.default_rng(10), wave(0), 2000)
     data[3] = np.fft.ifft(np.fft.fft(data[3]) * np.exp(-2j * np.pi * delay * np.fft.fftfreq(2000)))
+    return data
+
+
+@pytest.mark.parametrize("delay", [5, -1])
+def test_whole_lags_are_found(delay):
+    lags = ds.calibrate(delayed(delay), ULA8).calibration.lags
+    assert (lags - lags[0]).tolist() == [0, 0, 0, delay, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize(("delay", "words"), [(5.5, "5.5 samples behind"), (-0.5, "0.5 samples ahead")])
+def test_channels_that_no_whole_lag_aligns_are_refused(delay, words):
     with pytest.raises(ds.InputError, match=f"not aligned in time: channel 3 .*{words}"):
-        ds.calibrate(data, ULA8)
+        ds.calibrate(delayed(delay), ULA8)
 
 
 @pytest.mark.parametrize(

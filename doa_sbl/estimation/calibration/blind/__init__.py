@@ -1,0 +1,1 @@
+"""Calibration from ordinary frames of unknown sources. `learning.py` lists the steps."""
