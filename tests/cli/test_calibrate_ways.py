@@ -76,6 +76,17 @@ def test_a_splitter_gives_gains_and_lags_that_correct_every_kind_of_capture():
     assert_is_the_receiver(ds.load_array("cal.json"))
 
 
+def test_a_scan_and_wideband_frames_are_aligned_too():
+    array, rng = RING.calibrated(ds.Calibration(GAINS, lags=LAGS)), np.random.default_rng(5)
+    tone = np.outer(plane_wave(RING.positions, 70), np.exp(0.7j * np.arange(8192)))
+    found = ds.scan(received(tone + 0.3 * normal(rng, 5, 8192)), array, sample_rate=1e6)
+    assert found.azimuth == pytest.approx([70], abs=1)
+    with pytest.raises(ds.InputError, match="lag by up to 300"):
+        ds.estimate_wideband(
+            tone[:, :300], RING.calibrated(ds.Calibration(GAINS, lags=[0, 0, 0, 0, 300])), sample_rate=1e6
+        )
+
+
 def test_a_recording_of_aligned_frames_is_not_aligned_again():
     ds.save_array(ds.calibrate(from_azimuth(0), RING), "cal.json")
     np.save("series.npy", from_azimuth(70, 2088))

@@ -9,6 +9,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from arrays.calibration import aligned
 from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.beams import separating_beams
 from doa_sbl.estimation.estimate import Estimate
@@ -202,6 +203,8 @@ def scan(
             for each channel.
     """
     frames = np.array(as_numbers(samples), order="C")[None]
+    if isinstance(array, SensorArray) and array.lags is not None and frames.shape[1:-1] == (len(array),):
+        frames, array = aligned(frames, array.lags), array.after_alignment()
     found = reuse(cached_scanner, array, sample_rate, channels, keep_dc, **options).scan_many(frames, 1)
     if found.failed[0]:
         raise InputError(NOT_FINITE)

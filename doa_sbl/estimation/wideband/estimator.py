@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from arrays.calibration import Calibration, check_frequency
+from arrays.calibration import Calibration, aligned, check_frequency
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits
 from doa_sbl.estimation.estimator import reuse
@@ -57,6 +57,7 @@ def estimate_wideband_many(
         raise InputError("The array must be a SensorArray, such as SensorArray(positions, unit='m', speed=343).")
     _check_shape(data.shape[1:], len(array))
     _check_repeated(data, array)
+    data = data if array.lags is None else aligned(data, array.lags)
     workers = count_workers(workers)
     bins = choose_band(array, sample_rate, band, data.shape[2], data.dtype.kind == "c")
     finder = reuse(_finder, array, (bins, band is None and not bins.carrier), **options)
