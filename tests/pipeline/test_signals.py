@@ -8,6 +8,7 @@ from band_scenes import CARRIER, LENGTH, RATE, RING, RING_OPTIONS, arriving, ban
 from click.testing import CliRunner
 
 import doa_sbl as ds
+from arrays import Calibration
 from doa_sbl.cli.main import main
 from doa_sbl.files.captures import save_capture
 from doa_sbl.model.frames import Block
@@ -88,7 +89,8 @@ def test_each_emitter_of_a_scan_is_tuned_and_whole_across_frames():
     assert sorted(found) == [0, 1, 2, 3]
 
 
-def test_talkers_are_saved_as_sound_that_keeps_time():
+@pytest.mark.parametrize("calibration", [None, Calibration(np.ones(8), frequency=2500)])
+def test_talkers_are_saved_as_sound_that_keeps_time(calibration):
     rng, rate, positions = np.random.default_rng(0), 16_000, 0.04 * np.arange(8)
     frequencies = np.fft.rfftfreq(2 * rate, 1 / rate)
     spectra = normal(rng, 2, len(frequencies)) * (np.abs(frequencies - 2500) < 1000)
@@ -98,7 +100,7 @@ def test_talkers_are_saved_as_sound_that_keeps_time():
     signals, clean = np.fft.irfft(spectra), np.fft.irfft(np.einsum("kmf,kf->mf", waves, spectra))
     samples = clean + 10**-1.5 * signals.std() * rng.standard_normal(clean.shape)
     soundfile.write("talk.wav", samples.T, rate, "FLOAT")
-    array = ds.SensorArray(positions + 5, unit="m", speed=343)
+    array = ds.SensorArray(positions + 5, unit="m", speed=343).calibrated(calibration)
     ds.estimate_capture("talk.wav", array, signals="out", band=(1500, 3500), n_sources=2, frame_seconds=0.5)
     outputs = [soundfile.read(path) for path in sorted(Path("out").iterdir())]
     assert sorted(shares(output, signals).argmax() for output, _ in outputs) == [0, 1]

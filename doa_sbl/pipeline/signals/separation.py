@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import signal
 
+from arrays.calibration import Calibration
 from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.beams import separating_beams
@@ -105,6 +106,8 @@ def _filtered(block: Block, samples: NDArray[Any], estimate: Estimate) -> list[W
 
 @functools.lru_cache(maxsize=2)
 def _at_each(array: SensorArray, frequencies: tuple[float, ...]) -> list[SensorArray]:
+    if array.calibration is not None:  # wideband estimation has accepted it, and holds it across the band
+        array = array.changed(calibration=Calibration(array.calibration.mixing, array.calibration.noise))
     return [array.at(frequency) for frequency in frequencies]
 
 
