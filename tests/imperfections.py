@@ -1,4 +1,7 @@
-"""What real arrays, sources and noise do to a scene, in plain NumPy. Each takes (rng, positions, directions, signals)."""
+"""What real arrays, sources and noise do to a scene, in plain NumPy.
+
+What an array hears is a function of (rng, positions, directions, signals).
+"""
 
 import numpy as np
 import plain

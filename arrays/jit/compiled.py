@@ -123,7 +123,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.given and started.data["dispatcher"] in _kernels:
             self.given = True
-            logging.getLogger("doa_sbl").warning("doa-sbl is compiling for this machine; that takes up to a minute.")
+            logging.getLogger("doa_sbl").warning("doa-sbl is compiling for this machine; that takes a minute or two.")
 
     def on_end(self, ended: event.Event) -> None:
         """Nothing to say."""

@@ -6,14 +6,24 @@ from doa_sbl.solvers.algebra import copy, power
 from doa_sbl.solvers.engine.fit import Fit, apply_weights, respond_bare
 from doa_sbl.solvers.engine.growth import TOLERANCE
 from doa_sbl.solvers.engine.newton import refine
-from doa_sbl.solvers.engine.noise import Noise, combine, explain, factor, fill_parents, learn, prepare, restore, whiten
+from doa_sbl.solvers.engine.noise import (
+    Noise,
+    combine,
+    explain,
+    factor,
+    fill_parents,
+    has_room,
+    learn,
+    prepare,
+    restore,
+    whiten,
+)
 from doa_sbl.solvers.engine.noise_terms import MIRRORED
-from doa_sbl.solvers.engine.problem import AZIMUTH, CURVATURE, ELEVATION, Problem, Sources, angles, is_free
+from doa_sbl.solvers.engine.problem import AZIMUTH, CURVATURE, ELEVATION, Problem, Sources, is_free
 from doa_sbl.solvers.engine.subspace import Subspace, level_columns
 from doa_sbl.solvers.engine.suspects import Review
 
-_ROUNDS, _STEPS = 2, 10  # of levels and places in turn; of the levels in one round
-_ROOM_TO_MOVE = 6  # elements to each angle; with fewer, too little would be left to learn from
+_ROUNDS, _STEPS = 2, 16  # of levels and places in turn; of the levels in one round
 _LEARNED = 0.15  # log evidence that a step of the levels must gain
 
 
@@ -21,7 +31,7 @@ _LEARNED = 0.15  # log evidence that a step of the levels must gain
 def _explain_moves(problem: Problem, noise: Noise, sources: Sources) -> None:
     """An error that looks like a move of the sources leaves no misfit, so its absence is no evidence against a term."""
     response = noise.shapes[:4]
-    for k in range(sources.count if _ROOM_TO_MOVE * sources.count * angles(problem) <= problem.size else 0):
+    for k in range(sources.count if has_room(problem, sources.count) else 0):
         place = sources.places[k]
         respond_bare(problem, place[AZIMUTH], place[ELEVATION], place[CURVATURE], response)
         for axis in range(2):
@@ -37,6 +47,16 @@ def rescale_columns(problem: Problem, noise: Noise, old: Real1, new: Real1) -> N
         problem.scales[r] = new[r]
 
 
+@routine
+def level_noise_columns(problem: Problem, subspace: Subspace, noise: Noise, state: Review, sources: Sources) -> bool:
+    """`level_columns`, for the columns before their whitening too."""
+    for r in range(problem.columns):
+        state.before[r] = problem.scales[r]
+    is_changed = level_columns(problem, subspace, sources, True)
+    rescale_columns(problem, noise, state.before, problem.scales)
+    return is_changed
+
+
 @source_inlined
 def learn_errors(problem: Problem, subspace: Subspace, fit: Fit, noise: Noise, state: Review, sources: Sources) -> int:
     """Learn the noise that `sources` leave, whiten the data for it, and refine them. Returns the terms in use."""
@@ -44,10 +64,7 @@ def learn_errors(problem: Problem, subspace: Subspace, fit: Fit, noise: Noise, s
     for k in range(sources.count):
         state.is_doubted[k] = False
     for turn in range(_ROUNDS):
-        for r in range(problem.columns):
-            state.before[r] = problem.scales[r]
-        if turn and state.is_leading and level_columns(problem, subspace, sources, True):
-            rescale_columns(problem, noise, state.before, problem.scales)
+        if turn and state.is_leading and level_noise_columns(problem, subspace, noise, state, sources):
             refine(problem, fit, sources, TOLERANCE)
         parents, signal = fill_parents(problem, fit, noise, sources, state.is_doubted), 0.0
         _explain_moves(problem, noise, sources)

@@ -10,7 +10,7 @@ from arrays.jit.compiled import inlined, routine
 from arrays.jit.structs import Complex2
 from doa_sbl.solvers.algebra import copy, energy, power
 from doa_sbl.solvers.engine.noise import Noise, combine, explain, factor, learn, prepare, restore, unwhiten, whiten
-from doa_sbl.solvers.engine.noise_terms import AMBIENT
+from doa_sbl.solvers.engine.noise_terms import has_ambient
 from doa_sbl.solvers.engine.problem import Problem
 from doa_sbl.solvers.engine.significance import is_noise
 from doa_sbl.solvers.engine.subspace import QUIETEST, Subspace, divide, rotate, use_all
@@ -96,7 +96,7 @@ def _fit(problem: Problem, subspace: Subspace, noise: Noise, frame: Complex2, si
 
 @inlined
 def _count_unknowns(problem: Problem) -> int:
-    return problem.size + (problem.plan.terms.forms[0] == AMBIENT)
+    return problem.size + has_ambient(problem.plan.terms)
 
 
 @routine

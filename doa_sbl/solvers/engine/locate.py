@@ -5,7 +5,7 @@ from arrays.jit.structs import Complex2, Complex3, Real2
 from doa_sbl.solvers.algebra import copy
 from doa_sbl.solvers.engine.background import learn_background
 from doa_sbl.solvers.engine.channels import mute_deaf, open_frame
-from doa_sbl.solvers.engine.clusters import mark_clouds
+from doa_sbl.solvers.engine.clusters import drop_copy, find_powers, mark_clouds
 from doa_sbl.solvers.engine.clutter import search_clutter
 from doa_sbl.solvers.engine.crowd import find_crowd
 from doa_sbl.solvers.engine.finish import report
@@ -16,7 +16,7 @@ from doa_sbl.solvers.engine.problem import assign, clear
 from doa_sbl.solvers.engine.review import LEARNED, UNTOUCHED, review
 from doa_sbl.solvers.engine.search import search_views
 from doa_sbl.solvers.engine.settle import refine_finally, settle
-from doa_sbl.solvers.engine.signals import may_hold_images, redundancy
+from doa_sbl.solvers.engine.signals import is_spike, may_hold_images, redundancy
 from doa_sbl.solvers.engine.significance import is_puzzling
 from doa_sbl.solvers.engine.stages import (
     BACKGROUND,
@@ -42,6 +42,7 @@ from doa_sbl.solvers.engine.subspace import (
     use_leading,
 )
 
+_FEWEST_COLUMNS = 4  # that even the narrowest filter is taken to leave independent
 _MOST_DEAF = 4  # channels that a frame may lose
 _PLENTY = 16  # snapshots, with which the eigenvalues miss few sources
 
@@ -87,6 +88,8 @@ def _find(engine: Engine, frame: Complex2, unit: float, has_waveforms: bool) -> 
                 return
             stage, is_searched = CLUTTER if engine.is_cluttered else LEADING, True
         else:
+            if stage == CLUTTER and has_waveforms and problem.plan.n_sources < 0:
+                engine.fewest *= not is_spike(problem, subspace, frame, engine.signals)
             _search(engine, stage)
             if engine.deaf < _MOST_DEAF and not problem.is_coloured and mute_deaf(problem, work.fit, sources):
                 stage, engine.deaf = DECOMPOSE, engine.deaf + 1
@@ -109,7 +112,7 @@ def _decompose(engine: Engine, frame: Complex2, unit: float, has_waveforms: bool
     problem, subspace, noise = engine.problem, engine.subspace, engine.noise
     decompose(problem, subspace, frame, unit, problem.plan.noise_variance)
     repeats = redundancy(problem, subspace, frame, subspace.unit, engine.signals) if has_waveforms else 1.0
-    repeats = min(repeats, subspace.snapshots / subspace.count)
+    repeats = min(repeats, subspace.snapshots / min(subspace.count, _FEWEST_COLUMNS))
     restore(problem, noise)
     if problem.is_coloured:
         problem.columns = subspace.count
@@ -119,6 +122,7 @@ def _decompose(engine: Engine, frame: Complex2, unit: float, has_waveforms: bool
         rotate(problem, subspace, frame, 1.0, subspace.count)
     if problem.is_coloured or repeats > 1:
         subspace.snapshots /= repeats
+        subspace.count = min(subspace.count, round(subspace.snapshots))  # the rest hold what the filter stopped
         divide(subspace, repeats, problem.size)
 
 
@@ -148,7 +152,7 @@ def _search(engine: Engine, stage: int) -> None:
             clear(sources)
         elif not subspace.rank:
             use_all(problem, subspace)
-        rank = subspace.rank if stage == LEADING else 0
+        rank = 0 if stage == WHOLE else subspace.rank
         fewest = engine.fewest if stage == WHOLE else min(engine.fewest, max(subspace.rank, 1))
         search_views(problem, work, sources, (engine.start, engine.rival, engine.spare), fewest, rank)
     refine_finally(problem, work.fit, sources)
@@ -170,13 +174,21 @@ def _conclude(engine: Engine, stage: int, frame: Complex2, has_waveforms: bool) 
         refine_finally(problem, work.fit, sources)
     is_spread = stage != WHOLE and mark_clouds(problem, subspace, work.fit, sources, state.powers, state.labels)
 
+    while is_spread and not is_exact and sources.count > subspace.rank and drop_copy(sources, state.powers):
+        refine_finally(problem, work.fit, sources)
+        find_powers(problem, work.fit, sources, state.powers)
+
     state.is_leading, state.is_cluttered = is_leading, stage == CLUTTER
     state.is_inexact = is_leading and (not is_exact or sources.count > subspace.rank)
     state.may_mirror = sources.count > 1 and (
         not has_waveforms or may_hold_images(problem, subspace, frame, engine.signals)
     )
     verdict = review(problem, subspace, work, engine.noise, state, sources, min(engine.fewest, sources.count))
-    is_imperfect = verdict == LEARNED or (not is_exact and is_puzzling(problem, sources))
+    is_imperfect = (
+        verdict == LEARNED
+        or (stage == CLUTTER and subspace.rank == 1)
+        or (not is_exact and is_puzzling(problem, sources))
+    )
     settle(engine, verdict == UNTOUCHED, is_imperfect)
 
     # The whole frame would only show the errors or the spread again.

@@ -11,10 +11,11 @@ from arrays.jit.structs import Complex1, Complex2, Complex3, Indices, Real1, Str
 from doa_sbl.solvers.algebra import copy, dot, energy, erase, power, subtract
 from doa_sbl.solvers.engine.fit import Fit, apply_adjoint, apply_filters, apply_weights, reach, respond_bare
 from doa_sbl.solvers.engine.noise_terms import AMBIENT, MAX_PARENTS, MAX_SHAPES, fill_term, shape_term
-from doa_sbl.solvers.engine.problem import AZIMUTH, CURVATURE, ELEVATION, Plan, Problem, Sources
+from doa_sbl.solvers.engine.problem import AZIMUTH, CURVATURE, ELEVATION, Plan, Problem, Sources, angles
 
 _LOUDEST = 1e8  # a term's power over the white noise; beyond it, rounding would spoil the filters
 _QUIETEST_CHANNEL = 1e-3  # of a typical one's noise, since the evidence can drive a channel's to 0
+_ROOM = 6  # elements to each angle
 _UNSEEN = 1e-7  # of a term's power: less than this lies outside the sources only by rounding
 _NEGLIGIBLE = 0.1  # noise variances that a term explains in one snapshot
 _HASTE, _MOST_HASTE, _LONGEST_STEP = 1.5, 30.0, 3.0  # a level that keeps moving one way takes ever longer log steps
@@ -52,6 +53,12 @@ def new_noise(plan: Plan, columns: int) -> Noise:
         **{name: zeros(count + size) for name in ("levels", "background", "steps", "haste")},
         **{name: zeros(length, size, dtype=complex) for name, length in rows.items()},
     )
+
+
+@inlined
+def has_room(problem: Problem, count: int) -> bool:
+    """Whether so many sources leave enough of the channels to tell the terms apart."""
+    return _ROOM * count * angles(problem) <= problem.size
 
 
 @inlined

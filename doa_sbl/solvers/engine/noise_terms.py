@@ -27,6 +27,8 @@ MAX_SHAPES = MAX_PARENTS * _HARMONICS
 AMBIENT, SCALED, SEPARATE, MIXED, MIRRORED, COMPRESSED, CLIPPED = range(7)
 
 _CHAIN_LENGTHS = (4, 8, 16)  # receivers that a MIMO radar usually has
+_BENDS = 5.0  # about the most that a board has along its length
+_TILT = 0.8  # of a bend's power is a mere offset and tilt, in the proportion that a random walk has
 _ALIKE = 0.02  # of a kernel's entries or a position in wavelengths: differences that no frame could show
 
 
@@ -40,11 +42,13 @@ class Term(NamedTuple):
 def list_terms(array: SensorArray) -> list[Term]:
     """The terms for a centred array."""
     gaps = np.linalg.norm(array.positions[:, None] - array.positions, axis=2)
-    smooth = 1 - gaps / max(gaps.max(), _ALIKE)  # a random walk
+    apart = gaps / max(gaps.max(), _ALIKE)
+    smooth = 1 - apart  # a random walk
     return [
         *_diffuse_field(array, gaps),
         Term(SCALED, 0.5, smooth),  # gains that drift along the array
-        Term(SEPARATE, 0.5, smooth),  # a bent board or a radome, which distorts each wave in its own way
+        Term(SEPARATE, 0.5, smooth),  # a radome or a scatterer nearby, which distorts each wave in its own way
+        Term(SEPARATE, 0.5, _TILT * np.exp(-(apart**2)) + (1 - _TILT) * np.exp(-((_BENDS * apart) ** 2))),  # a bend
         *(Term(SCALED, 0.25, kernel) for kernel in _shared_chains(array)),
         *(Term(MIXED, 0.5, matrix=matrix) for matrix in _couplings(array, gaps)),
         Term(MIRRORED, 0.03),  # I and Q out of balance
@@ -128,6 +132,12 @@ def _next_neighbours(positions: Reals) -> Indices:
     return np.where(np.tri(len(gaps), dtype=bool), np.inf, gaps)[:-1].argmin(axis=1)
 
 
+@inlined
+def has_ambient(terms: NoiseTerms) -> bool:
+    """Whether the array can tell a diffuse field from white noise. That term is then the first."""
+    return len(terms.forms) > 0 and terms.forms[0] == AMBIENT
+
+
 @routine
 def shape_term(terms: NoiseTerms, j: int, parents: Complex2, waves: Complex2, live: Real1, shapes: Complex2) -> int:
     """Fill `shapes` for term j with the channels' weights, and return how many.
@@ -135,9 +145,7 @@ def shape_term(terms: NoiseTerms, j: int, parents: Complex2, waves: Complex2, li
     The fitted signal is given as snapshots in `parents` (P, M), and source by source in `waves` (K, M).
     """
     form = terms.forms[j]
-    signals = (
-        terms.gains if form == AMBIENT else waves[: len(waves) * (len(waves) > 1)] if form == SEPARATE else parents
-    )
+    signals = terms.gains if form == AMBIENT else waves if form == SEPARATE else parents
     count = len(signals)
     for p in range(count):
         z, s = signals[p], shapes[p]
@@ -156,7 +164,7 @@ def shape_term(terms: NoiseTerms, j: int, parents: Complex2, waves: Complex2, li
         else:  # the orders -3, 5, -7 and so on, whose amplitudes fall with their squares
             for m in range(len(s)):
                 turn = z[m] * z[m] * (1 / (power(z[m]) + 1e-300))
-                harmonic = z[m] * live[m]
+                harmonic = z[m] * (power(z[m]) * live[m])
                 for n in range(_HARMONICS):
                     harmonic *= turn
                     shapes[n * count + p, m] = (harmonic if n % 2 else harmonic.conjugate()) * (1 / (2 * n + 3) ** 2)

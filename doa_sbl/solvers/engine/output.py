@@ -38,10 +38,13 @@ def measure_errors(problem: Problem, fit: Fit, sources: Sources, is_imperfect: b
     inflation = 1 + sources.count * angles(problem) / (2 * left) if left > 0 else 1.0
     if is_imperfect:
         inflation *= _PHASE_HEAVY
+    moments = problem.plan.moments
+    radius = math.sqrt(moments[0, 0] + moments[1, 1] + moments[2, 2]) / (2 * math.pi)
     for a in range(fit.parameters):
         k, axis = fit.owner[a], fit.kind[a] - 1
         if 0 <= axis < CURVATURE:
             std = math.sqrt(abs(fit.covariance[a, a]) * inflation)
+            std = math.hypot(std, min(sources.places[k, CURVATURE], 0.0) * radius)  # a bent array is tilted too
             broadside = problem.plan.spans[axis, BROADSIDE]
             if not math.isnan(broadside):  # at endfire the error of the sine is finite, that of the angle not linear
                 std = min(std, math.sqrt(2 * std * abs(math.cos(sources.places[k, axis] - broadside))))

@@ -5,6 +5,7 @@ loops vectorise. An atom's gain is |q|^2 / s.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -275,13 +276,19 @@ def correlate(problem: Problem, scan: Scan, vector: Complex1, scale: float, out:
         vector = problem.spare
     for m in range(len(vector)):
         single[m, 0], single[m, 1] = vector[m].real * scale * live[m], vector[m].imag * scale * live[m]
+    size, nothing = len(vector), splat(np.float32(0))
     for block in range(scan.points // SINGLES):
-        rr = ii = ri = ir = splat(np.float32(0))
-        for m in range(dictionary.shape[1]):
-            real, imag = load(dictionary[block, m], 0), load(dictionary[block, m], SINGLES)
-            rr += real * single[m, 0]
-            ii += imag * single[m, 1]
-            ri += real * single[m, 1]
-            ir += imag * single[m, 0]
-        store(out[0], block * SINGLES, rr + ii)
-        store(out[1], block * SINGLES, ri - ir)
+        even = odd = (nothing, nothing, nothing, nothing)  # eight sums, so that none waits for the one before
+        for m in range(0, size - 1, 2):
+            even = _add_product(even, dictionary[block, m], single[m])
+            odd = _add_product(odd, dictionary[block, m + 1], single[m + 1])
+        if size % 2:
+            even = _add_product(even, dictionary[block, size - 1], single[size - 1])
+        store(out[0], block * SINGLES, even[0] + even[1] + odd[0] + odd[1])
+        store(out[1], block * SINGLES, even[2] - even[3] + odd[2] - odd[3])
+
+
+@inlined
+def _add_product(sums: Any, atoms: Single1, value: Single1) -> tuple[Any, Any, Any, Any]:
+    real, imag = load(atoms, 0), load(atoms, SINGLES)
+    return sums[0] + real * value[0], sums[1] + imag * value[1], sums[2] + real * value[1], sums[3] + imag * value[0]

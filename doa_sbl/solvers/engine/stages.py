@@ -8,18 +8,22 @@ CLUTTER     keeps to what stands out, if some columns remain unexplained
 WHOLE       searches all columns: those of one snapshot, or for sources too weak to raise an eigenvalue
 """
 
+import math
+
 from arrays.jit.compiled import inlined
 from doa_sbl.solvers.algebra import energy
+from doa_sbl.solvers.engine.noise_terms import has_ambient
 from doa_sbl.solvers.engine.problem import clear
 from doa_sbl.solvers.engine.significance import is_noise
 from doa_sbl.solvers.engine.state import Engine
 from doa_sbl.solvers.engine.subspace import Subspace, has_cliff
 
 DECOMPOSE, LEADING, REWEIGHED, BACKGROUND, CROWD, CLUTTER, WHOLE, DONE = range(8)
-_CLEAR = 3.0  # times a typical eigenvalue: a signal that must get a bearing
+_CLEAR = 2.5  # times the eigenvalue that noise reaches: a signal that must get a bearing
 _PEER = 0.2  # of the first eigenvalue: no error of the array raises another this high
 _MOSTLY, _MANY = 0.8, 8  # with this share of so many eigenvalues raised, they say nothing of the count
 _UNEXPLAINED = 0.3  # of a column's energy: more than the errors of an ordinary array leave of a source
+_VAGUE = 30.0  # a column's energy per element, in units of its sampling error
 _ROUGH = 4.0  # standard deviations by which a column's misfit exceeds its noise
 
 
@@ -43,7 +47,8 @@ def choose_first_stage(engine: Engine) -> int:
 def _count_clear_signals(subspace: Subspace, size: int) -> int:
     """Signals that get a bearing however badly it fits. That there is one is a question about the noise alone."""
     values, rank, count = subspace.values, subspace.rank, 1
-    if not rank or values[0] < _CLEAR * values[min(rank, subspace.count // 2)]:
+    edge = (1 + math.sqrt(size / subspace.snapshots)) ** 2 if rank else 0.0  # of noise's eigenvalues, over their mean
+    if not rank or values[0] < _CLEAR * edge * values[min(rank, subspace.count // 2)]:
         return 0
     while count < rank <= size // 2 and has_cliff(subspace) and values[count] > _PEER * values[0]:
         count += 1
@@ -82,8 +87,11 @@ def is_in_doubt(engine: Engine, is_searched: bool) -> bool:
         excess = sources.misfit[r] - _UNEXPLAINED * energy(problem.data[r])
         is_unexplained |= not is_noise(excess / floor, problem.size, _ROUGH)
         is_rough |= not is_noise(sources.misfit[r] / floor, problem.size, _ROUGH)
-    engine.is_cluttered = is_unexplained and subspace.rank > 1
+    engine.is_cluttered = is_unexplained
     if is_searched:
         return engine.is_cluttered != 0
     is_full = 2 * subspace.rank >= problem.size and (is_rough or sources.count >= problem.size - 2)
-    return is_unexplained or is_full or (is_rough and not has_cliff(subspace))
+    # Several atoms, or a vague column, can fit a diffuse field as closely as sampling allows.
+    is_vague = sources.count > 2 or energy(problem.data[problem.columns - 1]) < _VAGUE * problem.size * sources.noise
+    may_be_diffuse = is_vague and has_ambient(problem.plan.terms)
+    return is_unexplained or is_full or ((is_rough or may_be_diffuse) and not has_cliff(subspace))

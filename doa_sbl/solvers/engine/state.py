@@ -6,9 +6,9 @@ from arrays.jit.structs import Complex2, Struct, zeros
 from doa_sbl.solvers.engine.growth import Search, new_search
 from doa_sbl.solvers.engine.noise import Noise, new_noise
 from doa_sbl.solvers.engine.problem import Plan, Problem, Sources, new_problem, new_sources
-from doa_sbl.solvers.engine.suspects import Review, new_review
 from doa_sbl.solvers.engine.signals import PROBE
 from doa_sbl.solvers.engine.subspace import Subspace, new_subspace
+from doa_sbl.solvers.engine.suspects import Review, new_review
 
 
 class Engine(Struct):

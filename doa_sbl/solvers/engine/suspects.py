@@ -9,7 +9,7 @@ from arrays.jit.structs import Complex2, Indices, Real1, Struct, zeros
 from arrays.response import curve
 from doa_sbl.solvers.algebra import dot, energy, erase, power, subtract
 from doa_sbl.solvers.engine.fit import Fit
-from doa_sbl.solvers.engine.noise import Noise, fill_parents, shape
+from doa_sbl.solvers.engine.noise import Noise, fill_parents, has_room, shape
 from doa_sbl.solvers.engine.noise_terms import AMBIENT, MIRRORED, apply_term
 from doa_sbl.solvers.engine.problem import (
     AZIMUTH,
@@ -27,7 +27,8 @@ WEAK = 0.2  # of the strongest source's power. An atom above it is never blamed 
 _CREDIBLE = 25.0  # times the energy that a term could give an atom, judged by what the term would also leave over
 _OUTSTANDING = 6.0  # times the residual: no term that is spread over the channels leaves so little beside one atom
 _MEMORY = 0.6  # from one neighbour to the next, since two sources can cancel on every other element
-_SMOOTH = 2.7  # standard deviations of the misfit's correlation between neighbours: one exact frame in a thousand
+_FITTED = 1.5 * _MEMORY / (1 - _MEMORY)  # what the fit of an amplitude and an angle takes out of that correlation
+_SMOOTH = 3.0  # standard deviations of the misfit's correlation between neighbours: one exact frame in a thousand
 _CURVED = 4.0  # log evidence that a source's curvature must promise, to be worth fitting
 
 
@@ -35,6 +36,7 @@ class Review(Struct):
     """Work space."""
 
     rival: Sources
+    previous: Sources  # the rival before its last atom
     labels: Indices  # (K,)
     powers: Real1  # (K,)
     weights: Real1  # (K,)
@@ -45,12 +47,14 @@ class Review(Struct):
     is_leading: int = 0  # whether the columns are eigenvectors, each with a noise level of its own
     is_inexact: int = 0  # whether they show that the array or the sources are not ideal
     is_cluttered: int = 0  # whether they hold clutter, which the terms would only fit by chance
+    fitted: float = 0.0  # the energy of all that the search fitted, as `powers` counts it
     may_mirror: int = 0  # whether the waveforms allow an IQ image
 
 
 def new_review(plan: Plan, columns: int) -> Review:
     return Review(
         rival=new_sources(plan.capacity, columns),
+        previous=new_sources(plan.capacity, columns),
         labels=zeros(plan.capacity, dtype=np.int64),
         powers=zeros(plan.capacity),
         weights=zeros(plan.capacity),
@@ -65,21 +69,18 @@ def new_review(plan: Plan, columns: int) -> Review:
 def find_suspects(problem: Problem, fit: Fit, noise: Noise, state: Review, sources: Sources) -> bool:
     """Whether a term of the noise model could have made one of the atoms. Marks those that the rival leaves out."""
     terms, powers, is_doubted, count = problem.plan.terms, state.powers, state.is_doubted, sources.count
-    strongest = fitted = 0.0
-    for r in range(problem.columns):
-        fitted += (energy(problem.data[r]) - sources.misfit[r]) / problem.scales[r] ** 2
+    strongest = 0.0
     for k in range(count):
-        strongest = max(strongest, powers[k])
-        fitted = fitted if k else fitted / energy(fit.atoms[0, 0])
-    strongest = min(strongest, fitted)  # atoms that cancel each other are not as strong as their amplitudes
+        strongest = max(strongest, min(powers[k], state.fitted))  # atoms that cancel are weaker than their amplitudes
     has_doubts = False
     for k in range(count):
         is_doubted[k] = powers[k] < WEAK * strongest and not sources.cloud[k]
         has_doubts |= is_doubted[k] != 0
 
-    if state.is_inexact and (has_doubts or problem.is_coloured) and len(terms.forms):
+    if state.is_inexact and (has_doubts or problem.is_coloured or has_room(problem, count)) and len(terms.forms):
         return True
     misfit, parents, is_suspect = total_misfit(problem, sources), -1, False
+    has_doubts = has_doubts and not (problem.snapshots == 1 and _trust_outstanding(sources, is_doubted, misfit))
     for j in range(len(terms.forms) if has_doubts else min(len(terms.forms), 1)):  # only the first can be ambient
         is_ambient, is_tested = terms.forms[j] == AMBIENT, False
         is_broad = terms.forms[j] < MIRRORED or (problem.is_plain != 0 and problem.snapshots == 1)
@@ -103,6 +104,19 @@ def find_suspects(problem: Problem, fit: Fit, noise: Noise, state: Review, sourc
 
 
 @inlined
+def _trust_outstanding(sources: Sources, is_doubted: Indices, misfit: float) -> bool:
+    """An error's atoms trail off into the noise. So trust a lone marginal one beside several weak that stand out."""
+    doubted = outstanding = 0
+    for k in range(sources.count):
+        doubted += is_doubted[k]
+        outstanding += is_doubted[k] * (sources.strength[k] * sources.noise > _OUTSTANDING * misfit)
+    is_trusted = doubted - 1 == outstanding > 2
+    for k in range(sources.count if is_trusted else 0):
+        is_doubted[k] = False
+    return is_trusted
+
+
+@inlined
 def is_misfit_smooth(problem: Problem, fit: Fit, noise: Noise, sources: Sources) -> bool:
     """Whether neighbours' gains seem to err alike. That moves a direction even where it makes no atom."""
     neighbours, errors, together, spread = problem.plan.terms.neighbours, problem.spare, 0.0, 0.0
@@ -117,6 +131,7 @@ def is_misfit_smooth(problem: Problem, fit: Fit, noise: Noise, sources: Sources)
         variance = _MEMORY**2 * variances[neighbours[m]].real if m < len(neighbours) else 0.0
         together, spread = together + (error * others.conjugate()).real, spread + power(error) * variance / 2
         sums[m], variances[m] = error + others, power(error) + variance
+        together += _FITTED * power(error) / len(errors)
     return together > _SMOOTH * math.sqrt(spread)
 
 
