@@ -7,7 +7,7 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from study_parts import comparison, equation41, pruning, stein
+from study_parts import comparison, directions, equation41, pruning, stein
 from study_parts.report import Report
 
 PARTS = [
@@ -16,6 +16,7 @@ PARTS = [
     comparison.with_known_sign,
     stein.against_sbl,
     stein.optimism,
+    directions.as_direction_finders,
     pruning.orthogonality_and_pruning,
     equation41.printed_and_defined,
 ]
