@@ -1,6 +1,5 @@
 """The directions in a frame's detected cells, with the number of targets, and how well each Doppler wrap fits."""
 
-import functools
 import math
 from typing import Any
 
@@ -17,7 +16,9 @@ from doa_sbl.pipeline.radar.focus import Focus
 from doa_sbl.pipeline.radar.range_doppler import Indices
 from doa_sbl.pipeline.radar.squint import tapered_part, tapered_share
 
-_CLEARLY = 6.0  # log likelihood by which a wrap must fit better
+_CLEARLY, _DEVIATIONS = 6.0, 1.7  # by which a misfit must top that of noise: in noise variances, and in its own spread
+_LONG = 0.01  # share of the power in the taper, from which it is worth taking out before any fit
+_AMPLE = 8.0  # elements to each unknown, with which a wrong wrap cannot fit by chance
 _DECISIVE = 15.0  # log likelihood that no other evidence of a wrap overturns
 _HINT = 2.0  # log likelihood, the most that a crowded cell says of its wrap
 _MOST_COUNTED = 3  # wraps of a cell whose targets are counted: those that one target fits best
@@ -47,6 +48,8 @@ class AngleFinder:
             whole.azimuth[:2] + whole.elevation[:2] != self.window.azimuth[:2] + self.window.elevation[:2]
         )
         self._size = int(focus.array.in_use.sum())
+        self._clearly = max(_CLEARLY, _DEVIATIONS * math.sqrt(self._size))
+        self._tapered_share = tapered_share(focus.array, chirp)
         self._freedom_each = 1 + (whole.azimuth.is_free + whole.elevation.is_free) / 2  # that a target takes away
         # A target outside the window is fitted too, or it would be pushed inside.
         self._deciding: dict[str, Any] = {
@@ -66,33 +69,40 @@ class AngleFinder:
         Returns the T x C tries, turn by turn, and (T, C) their costs. `false_alarm` is the chance that any cell gets
         a target too many.
         """
-        count = len(cells.counts)
-        self._fit(cells, np.arange(count), workers, self._deciding)  # detection has shown that there is at least one
-        self._allow_for_errors(cells)
-        tries = cells[np.tile(np.arange(count), len(self._turns))]
+        count, shape = len(cells.counts), (len(self._turns), len(cells.counts))
+        each, tries = np.arange(count), cells[np.tile(np.arange(count), len(self._turns))]
         tries.snapshots *= np.repeat(self._turns, count, axis=0)
-        energy = np.sum(np.abs(cells.snapshots) ** 2, axis=1) / cells.floor
+        raw, bound = tries.snapshots.copy(), self._glance(tries).reshape(shape)
 
-        # A turn spoils a good fit by a known share at least, so most need no fit to be ruled out.
-        bound = np.maximum(np.sqrt(self._spoiled[:, None] * energy) - np.sqrt(cells.misfit), 0) ** 2
-        is_out = self._is_explained(cells) & (self._cost(bound) > self._cost(cells.misfit) + _DECISIVE)
-        tries.misfit[is_out.ravel()] = bound[is_out]
-        self._fit(tries, count + np.flatnonzero(~is_out[1:]), workers, self._deciding)
+        # Fit one target, since detection has shown that there is one: at the best turn, and at any that could rival it.
+        first = bound.argmin(axis=0) * count + each
+        self._fit(tries, first, workers, self._deciding)
+        rise = np.tile(self._error_rise(tries[first]), len(self._turns))
+        tries.floor, tries.misfit = tries.floor * rise, tries.misfit / rise
+        energy = np.sum(np.abs(cells.snapshots) ** 2, axis=1) / tries.floor[first]
+        is_fitted = ~np.isnan(tries.rows[:, 0, AZIMUTH])
+        tries.misfit = np.where(is_fitted, tries.misfit, (bound * energy).ravel())
+        is_rival = self._cost(tries.misfit).reshape(shape) < self._cost(tries.misfit[first]) + _DECISIVE
+        self._fit(tries, np.flatnonzero(is_rival.ravel() & ~is_fitted), workers, self._deciding)
 
-        is_open = ~self._is_explained(tries).reshape(is_out.shape).any(axis=0)
-        if is_open.any():
-            best = np.argsort(tries.misfit.reshape(is_out.shape)[:, is_open], axis=0)[:_MOST_COUNTED]
-            which = (best * count + np.flatnonzero(is_open)).ravel()
+        # Where that leaves too much, count the targets at the best turn, and at the next if those might do as well.
+        is_explained = (is_rival & self._is_explained(tries).reshape(shape)).any(axis=0)
+        ranked = (np.argsort(tries.misfit.reshape(shape), axis=0)[:_MOST_COUNTED] * count + each)[:, ~is_explained]
+        if ranked.size:
             share = false_alarm / 8 ** math.ceil(math.log(count, 8))  # in steps, to reuse estimators
-            tries[which] = self._resolve(tries[which], share, workers)
+            self._resolve(tries, ranked[0], raw, share, workers)
+            is_few = tries.counts[ranked[0]] <= max(self._size / (_AMPLE * self._freedom_each), 1)
+            is_settled = is_few & ~self._is_poor(tries.misfit[ranked[0]], energy[~is_explained])
+            self._resolve(tries, ranked[1:, ~is_settled].ravel(), raw, share, workers)
 
-        cost = (self._cost(tries.misfit) + _TARGET_COST * tries.counts).reshape(is_out.shape)
-        best = cost.argmin(axis=0) * count + np.arange(count)
+        is_fitted = ~np.isnan(tries.rows[:, 0, AZIMUTH]).reshape(shape)
+        cost = np.where(is_fitted, (self._cost(tries.misfit) + _TARGET_COST * tries.counts).reshape(shape), np.inf)
+        best = cost.argmin(axis=0) * count + each
         cost -= cost.min(axis=0)
         # In a crowded cell no wrap fits, or any does, and then the best proves little.
-        is_poor = tries.misfit[best] > self._size + _CLEARLY + _POOR_FIT * energy
-        is_crowded = is_poor | (tries.counts[best] > max(self._size / (2 * self._freedom_each), 1))
-        return tries, np.where(is_crowded, np.minimum(cost, _HINT), cost)
+        is_crowded = tries.counts[best] > max(self._size / (2 * self._freedom_each), 1)
+        is_crowded |= self._is_poor(tries.misfit[best], energy)
+        return tries, np.where(is_crowded & is_fitted, np.minimum(cost, _HINT), cost)
 
     def finish(self, cells: Cells, workers: int | None) -> None:
         """Fit the cells, each at its chosen wrap, with the method, count and field of view that were asked for."""
@@ -126,55 +136,63 @@ class AngleFinder:
             return ~np.isnan(cells.rows[..., AZIMUTH])
         return self.window.contains(cells.rows.reshape(-1, ROW)[:, :2]).reshape(cells.rows.shape[:2])
 
-    def _allow_for_errors(self, cells: Cells) -> None:
-        """All cells share the board's errors. So what one target leaves in the cleaner strong ones is noise in all."""
+    def _glance(self, cells: Cells) -> Reals:
+        """The least share of each cell that one target leaves. On a long array, that target's taper is taken out."""
+        bound = np.zeros(len(cells.counts))
+        for which, lines in self.focus.lines(cells.bands):
+            bound[which], points = lines.scan(cells.snapshots[which])
+            if self._tapered_share > _LONG:
+                cells.snapshots[which] -= tapered_part(
+                    cells[which], *lines.waves(points), self.focus.array, self._chirp
+                )
+                bound[which] = lines.scan(cells.snapshots[which])[0]
+        return bound
+
+    def _error_rise(self, cells: Cells) -> Reals:
+        """(C,) the floor over the noise. All cells share the board's errors, which the cleaner strong ones show."""
         power = np.sum(np.abs(cells.snapshots) ** 2, axis=1) / (self._size * cells.noise)
         strong = np.argsort(-power)[: len(power) // 2]
-        if len(strong) >= _FEWEST_TO_LEARN:
-            shares = np.sort((cells.misfit[strong] / (self._size - self._freedom_each) - 1) / power[strong])
-            rise = 1 + max(shares[len(shares) // 4], 0) * power
-            cells.floor, cells.misfit = cells.noise * rise, cells.misfit / rise
+        if len(strong) < _FEWEST_TO_LEARN:
+            return np.ones(len(power))
+        shares = np.sort((cells.misfit[strong] / (self._size - self._freedom_each) - 1) / power[strong])
+        return 1 + max(shares[len(shares) // 4], 0) * power
+
+    def _is_poor(self, misfit: Reals, energy: Reals) -> NDArray[np.bool_]:
+        return misfit > self._size + self._clearly + _POOR_FIT * energy
 
     def _is_explained(self, cells: Cells) -> NDArray[np.bool_]:
         """Whether one target leaves so little that neither another wrap nor a second target can gain clearly."""
-        return cells.misfit < self._size - self._freedom_each + _CLEARLY
+        return cells.misfit < self._size - self._freedom_each + self._clearly
 
     def _cost(self, misfit: Reals) -> Reals:
         """The negative log likelihood, at a noise level that is free but no lower than the floor."""
         level = np.maximum(misfit / self._size, 1)
         return misfit / level + self._size * np.log(level)
 
-    @functools.cached_property
-    def _spoiled(self) -> Reals:
-        """(T,) the least share of a lone target's power that no direction explains after each turn."""
-        whole = self.task.whole
-        azimuths = np.linspace(*whole.azimuth[:2], 5)[1:-1]
-        waves = self.focus.array.steering(azimuths, np.mean(whole.elevation[:2])).T * self.focus.array.in_use
-        turned = (self._turns[:, None] * waves).reshape(-1, waves.shape[1])
-        found = self.focus.estimator(0, **self._deciding, n_sources=1).estimate_many(turned, 1)
-        shares = (found.misfit * self._size / np.sum(np.abs(turned) ** 2, axis=1)).reshape(len(self._turns), -1)
-        return shares.min(axis=1) * (np.arange(len(shares)) > 0)
-
-    def _resolve(self, cells: Cells, false_alarm: float, workers: int | None) -> Cells:
-        """Count and place the targets, starting from a fit of one.
+    def _resolve(
+        self, cells: Cells, which: Indices, raw: NDArray[np.complex128], false_alarm: float, workers: int | None
+    ) -> None:
+        """Count and place the targets of these cells, whose snapshots are `raw` before any taper is taken out.
 
         A taper that shows would split a target. So such a cell gains one at a time, and each fit's taper is taken out.
         """
-        raw, which = cells.snapshots.copy(), np.arange(len(cells.counts))
-        is_tapered = tapered_share(self.focus.array, self._chirp) * np.sum(np.abs(raw) ** 2, axis=1) > cells.floor
-        may_be_one = self._is_one_on_uneven_chains(cells)
+        if not len(which):
+            return
+        self._fit(cells, which[np.isnan(cells.rows[which, 0, AZIMUTH])], workers, self._deciding)
+        is_tapered = self._tapered_share * np.sum(np.abs(raw[which]) ** 2, axis=1) > cells.floor[which]
+        may_be_one = self._is_one_on_uneven_chains(cells[which])
         while len(which):
             some = cells[which]
-            if is_tapered[which].any():
+            if is_tapered.any():
                 some.snapshots = raw[which]
-                some.snapshots -= is_tapered[which, None] * tapered_part(some, self.focus, self._chirp)
-            most = np.where(is_tapered[which], some.counts + 1, len(self.focus.array))
+                taper = tapered_part(some, self.focus.atoms(some), some.toward, self.focus.array, self._chirp)
+                some.snapshots -= is_tapered[:, None] * taper
+            most = np.where(is_tapered, some.counts + 1, len(self.focus.array))
             counts = self._count(some, false_alarm, workers)
-            some.counts = np.clip(np.where(may_be_one[which] & (counts > 2), 1, counts), 1, most)
-            self._fit(some, np.flatnonzero(is_tapered[which] | (some.counts > 1)), workers, self._deciding)
+            some.counts = np.clip(np.where(may_be_one & (counts > 2), 1, counts), 1, most)
+            self._fit(some, np.flatnonzero(is_tapered | (some.counts > 1)), workers, self._deciding)
             cells[which] = some
-            which = which[some.counts == most]
-        return cells
+            which, is_tapered, may_be_one = (values[some.counts == most] for values in (which, is_tapered, may_be_one))
 
     def _is_one_on_uneven_chains(self, cells: Cells) -> NDArray[np.bool_]:
         """Whether the one fitted target, with a gain for each TX and each RX, would leave only noise.

@@ -11,6 +11,7 @@ from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.estimate import Estimates
 from doa_sbl.estimation.estimator import Estimator
 from doa_sbl.pipeline.radar.cells import AZIMUTH, Cells
+from doa_sbl.pipeline.radar.lines import Lines, lines_of
 from doa_sbl.pipeline.radar.range_doppler import Indices
 
 PHASE_ERROR = 0.02  # radians at the worst element, from steering a cell at its band's range instead of its own
@@ -34,6 +35,11 @@ class Focus:
 
     def estimator(self, band: int, **options: Any) -> Estimator:
         return _estimator(self.array, self._distance(band), **options)
+
+    def lines(self, bands: Indices) -> Iterator[tuple[Indices, Lines]]:
+        """For each band, which of these cells lie in it, and the array's lines as they are steered there."""
+        for band in np.unique(bands).tolist():
+            yield np.flatnonzero(bands == band), lines_of(_focused(self.array, self._distance(band)))
 
     def atoms(self, cells: Cells) -> NDArray[np.complex128]:
         """(C, most targets, M) the responses to the cells' targets; 0 past a cell's count, and on unused elements."""

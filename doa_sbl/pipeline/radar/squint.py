@@ -3,6 +3,8 @@
 That taper looks just like a close pair of targets. It follows from the geometry, and is taken out of the snapshot.
 """
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +12,7 @@ from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.pipeline.radar.cells import Cells
-from doa_sbl.pipeline.radar.focus import Focus, separate
+from doa_sbl.pipeline.radar.focus import separate
 
 _STEP = 0.01  # range bins, of a difference quotient
 _EDGE_SLOPE = 0.67  # of the log of the window's spectrum, half a bin from its peak
@@ -27,10 +29,11 @@ def tapered_share(array: SensorArray, chirp: Chirp) -> float:
     return (squint(array, chirp) * 0.7 * _EDGE_SLOPE) ** 2 / 12
 
 
-def tapered_part(cells: Cells, focus: Focus, chirp: Chirp) -> NDArray[np.complex128]:
-    """(C, M) by how much the snapshots depart from the array's response to their fitted targets."""
-    in_bins, in_use = _in_range_bins(focus.array, chirp), focus.array.in_use
-    apart, atoms = cells.offsets[:, None, None] - cells.toward @ in_bins.T + 1e-9, focus.atoms(cells)
+def tapered_part(
+    cells: Cells, atoms: NDArray[np.complex128], toward: Reals, array: SensorArray, chirp: Chirp
+) -> NDArray[np.complex128]:
+    """(C, M) by how much the snapshots depart from the responses (C, K, M) of targets in the directions (C, K, 3)."""
+    apart, in_use = cells.offsets[:, None, None] - toward @ _in_range_bins(array, chirp).T + 1e-9, array.in_use
     taper, shifted = (np.sinc(bins) / (1 - bins**2) for bins in (apart, apart + _STEP))  # a Hann window's spectrum
     taper, shifted = (one / one[..., in_use].mean(axis=2, keepdims=True) for one in (taper, shifted))
     waves = atoms * separate(atoms * taper, cells.snapshots[..., None])
@@ -42,6 +45,7 @@ def tapered_part(cells: Cells, focus: Focus, chirp: Chirp) -> NDArray[np.complex
     return np.sum(waves * (taper + shift[..., None] * slope - 1), axis=1)
 
 
+@functools.lru_cache(maxsize=8)
 def _in_range_bins(array: SensorArray, chirp: Chirp) -> Reals:
     """(M, 3) the elements' places. Halved, since a range is half of the way there and back."""
     return (array.positions - array.positions[array.in_use].mean(axis=0)) * chirp.wavelength / (2 * chirp.range_step)
