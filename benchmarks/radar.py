@@ -1,4 +1,7 @@
-"""One radar frame from file to points, against a plain NumPy chain with FFT angles. The goal is twice its speed."""
+"""One radar frame from file to points, against a plain NumPy chain with FFT angles. The goal is twice its speed.
+
+The two also meet a street, where their points, ghosts and errors are compared.
+"""
 
 import argparse
 import dataclasses
@@ -66,6 +69,36 @@ def make_capture(folder, count):
     return path, settings, np.stack([ranges, velocities, azimuth], axis=1)
 
 
+def make_street(folder, settings, seed):
+    """A drive at 2.5 m/s, within the Doppler limit, past posts, parked cars and walkers; 5% gain errors."""
+    rng = np.random.default_rng(seed)
+    x, y = rng.uniform(3, 22, 80), rng.choice([-4, 5], 80) + rng.normal(0, 0.7, 80)
+    ranges = np.hypot(x, y)
+    velocities = -2.5 * x / ranges + np.where(np.arange(80) < 8, rng.uniform(0.5, 1.5, 80), 0)
+    azimuth, path = np.degrees(np.arctan2(y, x)), folder / f"street{seed}.bin"
+    simulate_capture(path, settings, azimuth, 0, ranges, velocities, rng.uniform(8, 35, 80), seed=seed, gain_error=0.05)
+    return path, np.stack([ranges, velocities, azimuth], axis=1)
+
+
+def compare_on_streets(folder, settings, chirp, frames=10):
+    """A point belongs to a target within 0.15 m, 0.1 m/s and 5 degrees. Any other is a ghost."""
+    streets = [make_street(folder, settings, seed) for seed in range(frames)]
+    print(f"On a street, as the mean of {frames} frames of 80 targets:")
+    for name, chain in {
+        "doa-sbl": lambda path: ours(path, settings, 1),
+        "plain NumPy": lambda path: plain(path, chirp),
+    }.items():
+        found, ghosts, errors = 0, 0, []
+        for path, truth in streets:
+            apart = np.abs(chain(path)[:, None] - truth)
+            distance = (apart / [0.15, 0.1, 5]).max(axis=2)
+            is_true, nearest = distance.min(axis=1) <= 1, distance.argmin(axis=1)
+            found, ghosts = found + len(set(nearest[is_true])), ghosts + np.count_nonzero(~is_true)
+            errors.extend(apart[is_true, nearest[is_true]])
+        rms = "{:.3f} m, {:.3f} m/s, {:.2f} degrees".format(*np.sqrt(np.mean(np.square(errors), axis=0)))
+        print(f"{name:12} {found / frames:.1f} found, {ghosts / frames:.1f} ghosts, rms errors {rms}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=100)
@@ -84,6 +117,7 @@ def main():
                 start = time.perf_counter()
                 chain()
                 seconds[name].append(time.perf_counter() - start)
+        compare_on_streets(Path(folder), settings, chirp)
         opening = min(timeit.repeat(lambda: open_source(path, settings), number=1, repeat=5))
     print(f"Opening a file and checking its layout takes {1e3 * opening:.0f} ms, once. Then each frame takes:")
     medians = {name: statistics.median(times) for name, times in seconds.items()}

@@ -18,6 +18,7 @@ from doa_sbl.pipeline.radar.squint import tapered_part, tapered_share
 
 _CLEARLY, _DEVIATIONS = 6.0, 1.7  # by which a misfit must top that of noise: in noise variances, and in its own spread
 _LONG = 0.01  # share of the power in the taper, from which it is worth taking out before any fit
+_QUICKLY_BUILT = 32  # elements, up to which another estimator costs little time and memory
 _AMPLE = 8.0  # elements to each unknown, with which a wrong wrap cannot fit by chance
 _DECISIVE = 15.0  # log likelihood that no other evidence of a wrap overturns
 _HINT = 2.0  # log likelihood, the most that a crowded cell says of its wrap
@@ -36,7 +37,7 @@ class AngleFinder:
     def __init__(self, focus: Focus, chirp: Chirp, settings: Settings) -> None:
         self.focus, self._chirp, self._settings = focus, chirp, settings
         slots = len(chirp.transmitters)
-        self._turns = np.exp(
+        self.turns = np.exp(
             2j
             * np.pi
             * np.outer(np.arange(slots if settings.unwrap_velocity else 1), chirp.slots[chirp.channel_order])
@@ -69,15 +70,15 @@ class AngleFinder:
         Returns the T x C tries, turn by turn, and (T, C) their costs. `false_alarm` is the chance that any cell gets
         a target too many.
         """
-        count, shape = len(cells.counts), (len(self._turns), len(cells.counts))
-        each, tries = np.arange(count), cells[np.tile(np.arange(count), len(self._turns))]
-        tries.snapshots *= np.repeat(self._turns, count, axis=0)
+        count, shape = len(cells.counts), (len(self.turns), len(cells.counts))
+        each, tries = np.arange(count), cells[np.tile(np.arange(count), len(self.turns))]
+        tries.snapshots *= np.repeat(self.turns, count, axis=0)
         raw, bound = tries.snapshots.copy(), self._glance(tries).reshape(shape)
 
         # Fit one target, since detection has shown that there is one: at the best turn, and at any that could rival it.
         first = bound.argmin(axis=0) * count + each
         self._fit(tries, first, workers, self._deciding)
-        rise = np.tile(self._error_rise(tries[first]), len(self._turns))
+        rise = np.tile(self._error_rise(tries[first]), len(self.turns))
         tries.floor, tries.misfit = tries.floor * rise, tries.misfit / rise
         energy = np.sum(np.abs(cells.snapshots) ** 2, axis=1) / tries.floor[first]
         is_fitted = ~np.isnan(tries.rows[:, 0, AZIMUTH])
@@ -86,10 +87,11 @@ class AngleFinder:
         self._fit(tries, np.flatnonzero(is_rival.ravel() & ~is_fitted), workers, self._deciding)
 
         # Where that leaves too much, count the targets at the best turn, and at the next if those might do as well.
-        is_explained = (is_rival & self._is_explained(tries).reshape(shape)).any(axis=0)
+        step = 2 if self._size <= _QUICKLY_BUILT else 8  # in steps, to reuse estimators
+        share = false_alarm / step ** math.ceil(math.log(max(count, 1), step))
+        is_explained = (is_rival & self._is_explained(tries, share).reshape(shape)).any(axis=0)
         ranked = (np.argsort(tries.misfit.reshape(shape), axis=0)[:_MOST_COUNTED] * count + each)[:, ~is_explained]
         if ranked.size:
-            share = false_alarm / 8 ** math.ceil(math.log(count, 8))  # in steps, to reuse estimators
             self._resolve(tries, ranked[0], raw, share, workers)
             is_few = tries.counts[ranked[0]] <= max(self._size / (_AMPLE * self._freedom_each), 1)
             is_settled = is_few & ~self._is_poor(tries.misfit[ranked[0]], energy[~is_explained])
@@ -160,9 +162,9 @@ class AngleFinder:
     def _is_poor(self, misfit: Reals, energy: Reals) -> NDArray[np.bool_]:
         return misfit > self._size + self._clearly + _POOR_FIT * energy
 
-    def _is_explained(self, cells: Cells) -> NDArray[np.bool_]:
-        """Whether one target leaves so little that neither another wrap nor a second target can gain clearly."""
-        return cells.misfit < self._size - self._freedom_each + self._clearly
+    def _is_explained(self, cells: Cells, false_alarm: float) -> NDArray[np.bool_]:
+        """Whether one target leaves so little that a second could not be significant."""
+        return cells.misfit < self._size - self._freedom_each + max(self._clearly, -math.log(false_alarm))
 
     def _cost(self, misfit: Reals) -> Reals:
         """The negative log likelihood, at a noise level that is free but no lower than the floor."""
@@ -180,7 +182,7 @@ class AngleFinder:
             return
         self._fit(cells, which[np.isnan(cells.rows[which, 0, AZIMUTH])], workers, self._deciding)
         is_tapered = self._tapered_share * np.sum(np.abs(raw[which]) ** 2, axis=1) > cells.floor[which]
-        may_be_one = self._is_one_on_uneven_chains(cells[which])
+        alone = cells[which]  # with one target each
         while len(which):
             some = cells[which]
             if is_tapered.any():
@@ -189,10 +191,13 @@ class AngleFinder:
                 some.snapshots -= is_tapered[:, None] * taper
             most = np.where(is_tapered, some.counts + 1, len(self.focus.array))
             counts = self._count(some, false_alarm, workers)
-            some.counts = np.clip(np.where(may_be_one & (counts > 2), 1, counts), 1, most)
+            if (counts > 2).any():
+                counts[(counts > 2) & self._is_one_on_uneven_chains(alone)] = 1
+            some.counts = np.clip(counts, 1, most)
             self._fit(some, np.flatnonzero(is_tapered | (some.counts > 1)), workers, self._deciding)
             cells[which] = some
-            which, is_tapered, may_be_one = (values[some.counts == most] for values in (which, is_tapered, may_be_one))
+            more = np.flatnonzero(some.counts == most)
+            which, is_tapered, alone = which[more], is_tapered[more], alone[more]
 
     def _is_one_on_uneven_chains(self, cells: Cells) -> NDArray[np.bool_]:
         """Whether the one fitted target, with a gain for each TX and each RX, would leave only noise.
@@ -230,6 +235,8 @@ class AngleFinder:
 
     def _fit(self, cells: Cells, which: Indices, workers: int | None, options: dict[str, Any]) -> None:
         """Place as many targets as `cells.counts` says in each of these cells."""
+        if not len(which):
+            return
         cells.rows[which] = np.nan
         for count in np.unique(cells.counts[which]).tolist():
             cells.widen(count)

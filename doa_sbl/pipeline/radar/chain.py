@@ -17,7 +17,8 @@ from doa_sbl.model.taper import noise_gain
 from doa_sbl.pipeline.radar.angles import AngleFinder
 from doa_sbl.pipeline.radar.bursts import mend
 from doa_sbl.pipeline.radar.cells import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD, Cells
-from doa_sbl.pipeline.radar.detection import MAX_CELLS, Detections, detect, noise_floor
+from doa_sbl.pipeline.radar.detection import MAX_CELLS, Beams, Detections, detect, noise_floor
+from doa_sbl.pipeline.radar.lines import lines_of
 from doa_sbl.pipeline.radar.own_motion import Candidates, are_moving, blur, fit_velocity
 from doa_sbl.pipeline.radar.picture import POINT_COLUMNS, RadarPicture
 from doa_sbl.pipeline.radar.range_doppler import Indices, RangeDoppler, signed
@@ -56,7 +57,7 @@ def run_chain(
     gains = corrections(chirp, array) * ~silent
 
     # Detect cells, and place each between the bins.
-    found = _detect(spectrum, array, settings, false_alarm)
+    found = _detect(spectrum, finder, gains, settings, false_alarm)
     offsets = spectrum.offsets(found.doppler, found.ranges)
     bins = signed(found.doppler + offsets[0], chirp.loops)
     ranges = (found.ranges + offsets[1]) * chirp.range_step - chirp.range_bias
@@ -98,9 +99,20 @@ def _silent_channels(spectrum: RangeDoppler, array: SensorArray) -> NDArray[np.b
     return array.in_use & (levels < _SILENT * np.sort(levels[array.in_use])[array.in_use.sum() // 2])
 
 
-def _detect(spectrum: RangeDoppler, array: SensorArray, settings: Settings, false_alarm: float) -> Detections:
-    noise = np.maximum(noise_floor(spectrum), (settings.noise_variance or 0) * noise_gain(spectrum.chirp))
-    return detect(spectrum, noise, false_alarm, settings.min_range, squint(array, spectrum.chirp))
+def _detect(
+    spectrum: RangeDoppler, finder: AngleFinder, gains: NDArray[np.complex128], settings: Settings, false_alarm: float
+) -> Detections:
+    chirp, array, turns = spectrum.chirp, finder.focus.array, finder.turns
+    lines = lines_of(array)
+
+    def share(doppler: Indices, ranges: Indices) -> Reals:
+        snapshots = spectrum.snapshots(doppler, ranges, signed(doppler, chirp.loops)) * gains
+        left = lines.scan((turns[:, None] * snapshots).reshape(-1, len(array)))[0]
+        return 1 - left.reshape(len(turns), -1).min(axis=0)
+
+    noise = np.maximum(noise_floor(spectrum), (settings.noise_variance or 0) * noise_gain(chirp))
+    beams = Beams(squint(array, chirp), lines.looks * len(turns), lines.count, share)
+    return detect(spectrum, noise, false_alarm, settings.min_range, beams)
 
 
 def _list_points(

@@ -1,6 +1,7 @@
 """Finds the range-Doppler cells that hold a target: ordered-statistic CFAR, then peaks in their own beam."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ MAX_CELLS = 4096  # in one frame
 LEAKAGE_RANGE = 0.2  # m
 _EDGE_BINS = 2  # at each end of the range axis, which the mixer's offset reaches
 _TRAINING = 96  # cells that a noise level rests on, at least
+_FAINT_CELLS = 2.0  # of noise alone in a frame, that are strong enough to be looked at in angle
 _SLACK = 0.1  # of a coherence, which noise lowers
 _QUIETEST = 1e-11  # noise over the strongest cell; below it, rounding decides
 
@@ -33,26 +35,39 @@ class Detections(NamedTuple):
     slack: float  # by which the coherence of a target's cells may fall short of 1
 
 
+class Beams(NamedTuple):
+    """How an array looks at a cell in angle."""
+
+    squint: float  # the most range bins that lie between two elements' views of a target
+    looks: float  # independent beams, over all wraps
+    freedom: int  # complex numbers that a beam fits
+    share: Callable[[Indices, Indices], Reals]  # of the power of these cells that lies in their best beam
+
+
 def detect(
-    spectrum: RangeDoppler, noise: Reals, false_alarm: float, min_range: float | None, squint: float = math.inf
+    spectrum: RangeDoppler, noise: Reals, false_alarm: float, min_range: float | None, beams: Beams | None = None
 ) -> Detections:
     """The peaks that stand above `noise` (range bins,). Noise alone gives one in `false_alarm` of all frames.
 
-    `squint` is the most range bins that lie between two elements' views of a target. Unless it is given, a peak must
-    top its neighbours whatever their directions.
+    With `beams`, a peak need top its neighbours only in its own direction, and a faint one counts if a beam holds it.
     """
     chirp, power = spectrum.chirp, spectrum.power
     first, stop = searched_bins(chirp, min_range)
     looks = max(stop - first, 1) * chirp.loops
     levels = spectrum.channel_levels
     channels = levels.sum() / levels.max() if levels.any() else 1.0  # dead and quiet ones steady the mean less
-    factor = _threshold(false_alarm / looks, channels, _training_cells(chirp))
+    chance, training = false_alarm / looks / (2 if beams else 1), _training_cells(chirp)
+    factor = plain = _threshold(chance, channels, training)
+    if beams:
+        factor = _threshold(max(min(_FAINT_CELLS / looks, 0.1), chance), channels, training)
     if spectrum.is_notched and chirp.loops >= MIN_TAPERED:
         # A slow target is left on both sides of the notch. Bridging the notch keeps only the stronger side.
         power = power.copy()
         power[0] = np.sqrt(power[1] * power[-1])
-    found, slack = np.empty(power.size, np.intp), min(_SLACK + squint / 4, 1.0)
+    # Adjacent cells share most of their noise, so there only the squint lowers a target's coherence.
+    found, slack = np.empty(power.size, np.intp), beams.squint / 4 if beams else 1.0
     found = found[: _find_peaks(power, spectrum.cells, slack, factor * noise, found)]
+    slack += _SLACK
     found = found[np.argsort(-power.flat[found])[: 2 * MAX_CELLS]]
     doppler, ranges = np.divmod(found, chirp.samples)
 
@@ -61,9 +76,14 @@ def detect(
     peaks = Peaks(doppler, ranges, np.sqrt(power.flat[found]), patterns, -1 - found)
     is_target = are_targets(peaks, np.sqrt(factor * noise[ranges]), chirp, slack, are_tops=True)
     is_searched = (first <= ranges) & (ranges < stop)
+    height = peaks.amplitude**2 / noise[ranges]
+    faint = np.flatnonzero(is_target & (height < plain))
+    if beams and len(faint):
+        least = beams.freedom * _threshold(chance / beams.looks, beams.freedom, training * channels / beams.freedom)
+        is_target[faint] = beams.share(doppler[faint], ranges[faint]) * height[faint] * channels > least
     kept = np.flatnonzero(is_target & is_searched)[:MAX_CELLS]
     kept = kept[np.argsort(ranges[kept], kind="stable")]
-    unlisted = Peaks(*(values[is_target & ~is_searched] for values in peaks))
+    unlisted = peaks.take(is_target & ~is_searched)
     return Detections(doppler[kept], ranges[kept], noise[ranges[kept]], unlisted, slack)
 
 

@@ -14,6 +14,8 @@ from doa_sbl.model.taper import MIN_TAPERED
 from doa_sbl.pipeline.radar.range_doppler import Indices
 
 Patterns = NDArray[np.complex64]
+_ALIGNED_CHANNELS = 3  # three standard deviations in one beam, over a threshold of about three noise powers
+_SAME_BEAM = 0.7  # coherence at half power
 _NEGLIGIBLE = 0.01  # of the amplitude that noise may add
 
 
@@ -24,18 +26,38 @@ class Peaks(NamedTuple):
     patterns: NDArray[Any]  # (P, channels) as recorded, at any scale
     cell: Indices  # peaks of one cell were fitted together, and leak nothing into each other
 
+    def take(self, which: NDArray[Any]) -> "Peaks":
+        return Peaks(
+            self.doppler[which], self.ranges[which], self.amplitude[which], self.patterns[which], self.cell[which]
+        )
+
 
 def are_targets(peaks: Peaks, least: Reals, chirp: Chirp, slack: float, *, are_tops: bool) -> NDArray[np.bool_]:
     """(P,) True for the peaks that stand `least` (P,) above all that the stronger ones can have left in their beam.
 
-    Peaks that `are_tops` of their neighbours cannot lie on the steep flank of a main lobe.
+    Peaks that `are_tops` of their neighbours cannot lie on the steep flank of a main lobe. The others were fitted
+    as targets, so a leak from outside their beam would have been fitted as a target too.
     """
     order, leaked = np.argsort(-peaks.amplitude), np.zeros(len(least))
-    doppler, ranges, amplitude, patterns, cell = (values[order] for values in peaks)
+    doppler, ranges, amplitude, patterns, cell = peaks.take(order)
     patterns = (patterns / (np.abs(patterns).max(axis=1, keepdims=True) + 1e-30)).astype(np.complex64, order="C")
     skirts = _skirt(chirp.loops, are_tops), _skirt(chirp.samples, are_tops)
-    _add_leaks(doppler, ranges, amplitude, patterns, cell, least[order], *skirts, slack, leaked)
-    return peaks.amplitude > least + leaked[np.argsort(order)]
+    _add_leaks(
+        doppler,
+        ranges,
+        amplitude,
+        patterns,
+        cell,
+        least[order],
+        *skirts,
+        slack,
+        0.0 if are_tops else _SAME_BEAM,
+        leaked,
+    )
+    leaked = leaked[np.argsort(order)]
+    # A cell's noise is spread over all beams, and only the part in the leak's own adds to it in amplitude.
+    aligned = min(math.sqrt(_ALIGNED_CHANNELS / chirp.channels), 1) if are_tops else 1
+    return peaks.amplitude**2 > least**2 + leaked**2 + 2 * aligned * least * leaked
 
 
 @inlined
@@ -71,12 +93,14 @@ def _add_leaks(
     across: Reals,
     along: Reals,
     slack: float,
+    least_alike: float,
     leaked: Reals,
 ) -> None:
     """For peaks by falling amplitude, the most that the true ones before each can have left in it."""
     for k in range(len(amplitude)):
-        if amplitude[k] > least[k] + leaked[k]:
+        if amplitude[k] ** 2 > least[k] ** 2 + leaked[k] ** 2:
             for j in range(k + 1, len(amplitude)):
                 leak = amplitude[k] * across[abs(doppler[j] - doppler[k])] * along[abs(ranges[j] - ranges[k])]
                 if leak > _NEGLIGIBLE * least[j] and cell[j] != cell[k]:
-                    leaked[j] += leak * likeness(patterns[k], patterns[j], slack)
+                    alike = likeness(patterns[k], patterns[j], slack)
+                    leaked[j] += leak * alike * (alike >= least_alike)

@@ -32,6 +32,15 @@ class Lines:
         )
         self._beams = [(atoms[m].conj() / np.linalg.norm(atoms[m], axis=0)).astype(np.complex64) for m in self._members]
 
+    @property
+    def count(self) -> int:
+        return len(self._members)
+
+    @property
+    def looks(self) -> float:
+        """About how many independent chances the scan gives to a high peak of noise."""
+        return len(self._sines) / 2
+
     def scan(self, snapshots: NDArray[np.complex128]) -> tuple[Reals, Indices]:
         """For snapshots (C, M), the least share of the energy that one wave leaves, and the scan's best point."""
         scaled = (snapshots / (np.linalg.norm(snapshots, axis=1, keepdims=True) + 1e-300)).astype(np.complex64)

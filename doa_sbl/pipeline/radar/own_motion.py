@@ -16,7 +16,7 @@ from doa_sbl.model.chirp import Chirp
 from doa_sbl.pipeline.radar.cells import AZIMUTH_STD
 
 _JURY = 64  # cells that propose and judge
-_PROPOSALS = 256
+_PROPOSALS, _SHORTLIST = 256, 24
 _UNLIKELY = 4.0  # cost of a wrap that proposes nothing
 _FASTEST = 80.0  # m/s
 _PER_SPEED = 0.05  # cost of each m/s, which settles ties between aliases
@@ -46,6 +46,11 @@ def fit_velocity(seen: Candidates, chirp: Chirp) -> Reals | None:
     judges = Candidates(*(values[jury] for values in seen))
     proposals = _propose(judges)
     odds, scales = -_PER_SPEED * np.hypot(*proposals.T), (_BIN_ERROR * chirp.velocity_step, 2 * chirp.max_velocity)
+    if len(jury) > _JURY / 2:  # a third of the judges sift out most proposals
+        sifted = odds.copy()
+        _add_odds(proposals, *Candidates(*(values[jury[1::3]] for values in seen)), *scales, sifted)
+        best = np.argsort(-sifted)[:_SHORTLIST]
+        proposals, odds = proposals[best], odds[best]
     _add_odds(proposals, *judges, *scales, odds)
     if odds.max() < _CONVINCING / 2:
         return None

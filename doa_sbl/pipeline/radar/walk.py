@@ -25,7 +25,8 @@ _MIN_LOOPS = 8
 _STEPS = np.arange(-1, 2)
 _NODES = 10  # moments that stand for the loops in the model of a peak
 _TIME = np.arange(1, _NODES) / _NODES - 0.5  # in frames, from the middle
-_ANALYSIS = window(_NODES)[1:] * np.exp(-2j * np.pi * np.outer(_STEPS, _TIME + 0.5))  # the Doppler FFT's three bins
+# The Doppler FFT's three bins, for each of three range bins.
+_ANALYSIS = np.kron(window(_NODES)[1:, None] * np.exp(-2j * np.pi * np.outer(_TIME + 0.5, _STEPS)), np.eye(3))
 
 
 class Walk:
@@ -60,17 +61,17 @@ class Walk:
         chirp = spectrum.chirp
         rows = (cells.doppler[:, None] + _STEPS) % chirp.loops
         columns = (cells.ranges[:, None] + _STEPS) % chirp.samples
-        around = spectrum.cells[rows[:, :, None], :, columns[:, None]].reshape(-1, 9, chirp.channels).astype(complex)
+        around = spectrum.cells[rows[:, :, None], :, columns[:, None]].reshape(-1, 9, chirp.channels)
         # Each cell's own snapshot is the beam toward its targets, whatever the array.
         beam = around[:, 4].conj() * spectrum.weights
         beam *= spectrum.weights / np.linalg.norm(beam, axis=1, keepdims=True)
-        peaks = (around @ beam[:, :, None])[..., 0] @ _whitener()
+        peaks = np.vecdot(beam.conj().astype(np.complex64)[:, None], around) @ _whitener()
         energy = np.sum(np.abs(peaks) ** 2, axis=1)
         floor = cells.noise + _SHAPE_ERROR * energy / 2
 
         def misfit(which: NDArray[np.intp], shifts: Reals) -> Reals:
-            models = _model_peaks(chirp, shifts, across[which], along[which]) @ _whitener()
-            fitted = np.abs(models.conj() @ peaks[which, :, None])[..., 0] ** 2 / np.sum(np.abs(models) ** 2, axis=2)
+            models = _model_peaks(chirp, shifts, across[which], along[which])
+            fitted = np.abs(np.vecdot(models, peaks[which, None])) ** 2 / np.vecdot(models, models).real
             return (energy[which, None] - fitted) / floor[which, None]
 
         # Most targets are slow, and no other wrap can do clearly better than one that fits.
@@ -83,14 +84,14 @@ class Walk:
 
 
 def _model_peaks(chirp: Chirp, shifts: Reals, across: Reals, along: Reals) -> NDArray[Any]:
-    """(C, W, 9) the cells around point targets with Doppler `shifts` (C, W), which lie (C,) bins off their cell."""
+    """(C, W, 9) the whitened cells around point targets with Doppler `shifts` (C, W), (C,) bins off their cell."""
     walk = shifts * (chirp.velocity_step * chirp.loops * chirp.loop_seconds / chirp.range_step)  # in range bins
     place = along[:, None, None] + walk[..., None] * _TIME + 1e-9
     apart = place[..., None] - _STEPS
     # A Hann window's spectrum, at each moment of the frame.
     profile = np.sin(np.pi * place)[..., None] / (apart * (1 - apart * apart))
-    turning = np.exp(2j * np.pi * across[:, None, None] * _TIME) * _ANALYSIS
-    return (turning[:, None] @ profile).reshape(*shifts.shape, 9)
+    turned = np.exp(2j * np.pi * across[:, None, None] * _TIME)[..., None] * profile
+    return (turned.reshape(shifts.size, -1) @ (_ANALYSIS @ _whitener())).reshape(*shifts.shape, 9)
 
 
 @functools.cache

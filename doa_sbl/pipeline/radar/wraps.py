@@ -51,7 +51,7 @@ def choose(seen: Candidates, ranges: Reals, own: Reals | None, chirp: Chirp) -> 
         evidence -= np.logaddexp(stillness(own, seen.velocity, seen.toward, seen.blur, chirp)[0], 0)
     rows, slots = np.arange(len(ranges)), len(chirp.transmitters)
     column, margin = _best(evidence, speed_cost, slots)
-    if (margin < _SURE + _NEIGHBOURS).any():
+    if (margin < _NEIGHBOURS).any():
         support, places = np.zeros_like(evidence), ranges[:, None, None] * seen.toward
         chosen = seen.velocity[rows, column], places[rows, column]
         _add_support(ranges, seen.velocity, places, *chosen, margin, support)
@@ -85,7 +85,7 @@ def _add_support(
 ) -> None:
     """A wrap gains from each neighbour with which it would make one object, by how sure that neighbour is."""
     for c in range(len(ranges)):
-        for n in range(len(ranges) if margin[c] < _SURE + _NEIGHBOURS else 0):
+        for n in range(len(ranges) if margin[c] < _NEIGHBOURS else 0):
             if n != c and margin[n] > 0 and abs(ranges[n] - ranges[c]) < _SAME_OBJECT_M:
                 for w in range(velocity.shape[1]):
                     if abs(velocity[c, w] - chosen[n]) < _SAME_OBJECT_MPS:

@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from radar_mixer import line_of_eight, make_chirp, mix, small_chirp
 
+from arrays.boards import board
+from arrays.layouts import mimo, ula
+from doa_sbl.estimation.estimator import Estimator
 from doa_sbl.pipeline.radar import estimate_radar
+from doa_sbl.pipeline.radar.lines import lines_of
 from doa_sbl.pipeline.radar.own_motion import Candidates
 from doa_sbl.pipeline.radar.wraps import choose
 from doa_sbl.sources.radar import simulate_radar
@@ -112,3 +118,29 @@ def test_what_every_chirp_holds_is_no_burst():
     cube = mix(SMALL, *line_of_eight(SMALL), [(3, 2, -20, 0, 1)], noise=0.2)
     cube[:, :, 0] += 100
     assert not estimate_radar(cube, "awr1642boost", SMALL).notes
+
+
+def test_a_target_too_faint_for_its_cell_is_found_in_its_beam():
+    chirp = small_chirp(transmitters=(0, 1, 2, 3), receivers=tuple(range(8)))
+    line = ula(32)
+    cubes = (simulate_radar(line, chirp, 31 * chirp.range_step, 0, 20, snr_db=0.5, seed=seed) for seed in range(40))
+    found = [np.abs(estimate_radar(cube, line, chirp).points["azimuth_deg"] - 20) < 2 for cube in cubes]
+    assert sum(map(np.any, found)) >= 34
+
+
+def test_a_cascade_fits_each_lone_target_once(monkeypatch):
+    tx = 0.5 * np.stack([np.zeros(6), [5, 16, 12, 8, 4, 0], [1, 0, 0, 0, 0, 0]], axis=1)
+    array = mimo(tx, 0.5 * np.outer(np.r_[0:4, 20:24], [0, 1, 0]))
+    chirp = small_chirp(transmitters=tuple(range(6)), receivers=tuple(range(8)), slope=75e12, chirp_seconds=60e-6)
+    cube, fitted = simulate_radar(array, chirp, [1, 2], [1, 6], [-40, 25], [3, -2], snr_db=20, seed=0), []
+    many = Estimator.estimate_many
+    monkeypatch.setattr(Estimator, "estimate_many", lambda self, y, *rest: fitted.extend(y) or many(self, y, *rest))
+    points = estimate_radar(cube, array, chirp).points
+    assert points["velocity_mps"] == pytest.approx([1, 6], abs=0.05)
+    assert points["azimuth_deg"] == pytest.approx([-40, 25], abs=0.2)
+    assert len(fitted) == 2
+
+
+@given(st.floats(-85, 85), st.floats(-60, 60), st.sampled_from(["awr1843boost", "awr1843aop", "awr1642boost"]))
+def test_the_scan_along_lines_never_rules_out_a_true_wave(azimuth, elevation, name):
+    assert lines_of(board(name)).scan(board(name).steering([azimuth], elevation).T)[0] <= 1e-5
