@@ -12,13 +12,14 @@ from doa_sbl.estimation.task import Task
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.settings import Settings, estimator_options
 from doa_sbl.pipeline.radar.cells import AZIMUTH, POWER, ROW, Cells
-from doa_sbl.pipeline.radar.focus import Focus
+from doa_sbl.pipeline.radar.focus import PHASE_ERROR, Focus
 from doa_sbl.pipeline.radar.range_doppler import Indices
 from doa_sbl.pipeline.radar.squint import tapered_part, tapered_share
 
 _CLEARLY, _DEVIATIONS = 6.0, 1.7  # by which a misfit must top that of noise: in noise variances, and in its own spread
 _LONG = 0.01  # share of the power in the taper, from which it is worth taking out before any fit
 _QUICKLY_BUILT = 32  # elements, up to which another estimator costs little time and memory
+_EXACT = 50.0  # by which one more target must cut the misfit, where the engine saw none
 _AMPLE = 8.0  # elements to each unknown, with which a wrong wrap cannot fit by chance
 _DECISIVE = 15.0  # log likelihood that no other evidence of a wrap overturns
 _HINT = 2.0  # log likelihood, the most that a crowded cell says of its wrap
@@ -93,6 +94,7 @@ class AngleFinder:
         ranked = (np.argsort(tries.misfit.reshape(shape), axis=0)[:_MOST_COUNTED] * count + each)[:, ~is_explained]
         if ranked.size:
             self._resolve(tries, ranked[0], raw, share, workers)
+            self._prefer_exact(tries, ranked[0], share, workers)
             is_few = tries.counts[ranked[0]] <= max(self._size / (_AMPLE * self._freedom_each), 1)
             is_settled = is_few & ~self._is_poor(tries.misfit[ranked[0]], energy[~is_explained])
             self._resolve(tries, ranked[1:, ~is_settled].ravel(), raw, share, workers)
@@ -198,6 +200,17 @@ class AngleFinder:
             cells[which] = some
             more = np.flatnonzero(some.counts == most)
             which, is_tapered, alone = which[more], is_tapered[more], alone[more]
+
+    def _prefer_exact(self, cells: Cells, which: Indices, false_alarm: float, workers: int | None) -> None:
+        """A close pair can pass for drifting gains. On many elements, errors would not fit one more target exactly."""
+        is_ample = (cells.counts[which] + 1) * self._freedom_each * _AMPLE <= self._size
+        which = which[is_ample & ~self._is_explained(cells, false_alarm)[which]]
+        more = cells[which]
+        more.counts += 1
+        self._fit(more, np.arange(len(which)), workers, self._deciding)
+        energy = np.sum(np.abs(more.snapshots) ** 2, axis=1) / more.floor
+        is_exact = cells.misfit[which] > np.maximum(_EXACT * more.misfit, 4 * PHASE_ERROR**2 * energy)
+        cells[which[is_exact]] = more[np.flatnonzero(is_exact)]
 
     def _is_one_on_uneven_chains(self, cells: Cells) -> NDArray[np.bool_]:
         """Whether the one fitted target, with a gain for each TX and each RX, would leave only noise.
