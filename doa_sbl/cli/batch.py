@@ -28,9 +28,9 @@ _LOG_SECONDS = 10.0
 @click.option(
     "--format",
     "formats",
-    type=click.Choice(["csv", "jsonl", "parquet", "mat"], case_sensitive=False),
+    metavar="ENDING",
     multiple=True,
-    help="Also write the rows in this format, beside results.csv.",
+    help="Also write the rows in this format, such as parquet, beside results.csv.",
 )
 @with_settings(without=("tune", "gain"))
 def command(captures: tuple[str, ...], out: str, settings: Settings, **options: Any) -> None:

@@ -44,7 +44,7 @@ def cramer_rao(
         snr_db: power over noise variance, per element and snapshot; one for all sources, or (K,).
         model: "deterministic" takes the waveforms as unknown numbers. "stochastic" takes them as Gaussian, with an
             unknown covariance; from as many sources as elements on, they are known to be uncorrelated.
-        angles: which are unknown: "azimuth", "elevation" or "both". By default, those that `Estimator` searches.
+        angles: which are unknown: "azimuth", "elevation" or "both". By default, those that `Estimator` always fits.
         correlation: (K, K) of the waveforms, with ones on its diagonal; by default they are uncorrelated. For one
             snapshot whose amplitudes at the origin have the phase factors x, it is `np.outer(x, x.conj())`.
     """

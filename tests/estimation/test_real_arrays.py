@@ -75,18 +75,23 @@ def test_a_weak_source_at_the_mirror_angle_is_no_image(snapshots):
         pytest.param(LINE, [10], 20, 100, 400, id="barely near"),
         pytest.param(LINE, [10], 30, 1, 10, id="very near"),
         pytest.param(LONG_LINE, [10], 25, 1, 25, id="atoms that cancel"),
+        pytest.param(ds.ula(64), [30], 25, 1, 60, id="many minima"),
         pytest.param(ds.uca(12, 1.0), [10], 30, 100, 4, id="a ring"),
         pytest.param(ds.ura(8, 8), [(10, 15)], 25, 1, 12, id="a panel"),
     ],
 )
 def test_a_near_source_is_one_with_its_distance(array, directions, snr_db, snapshots, distance):
-    outcomes = run(array, directions, snr_db, snapshots, real.near(distance))
+    outcomes = run(array, directions, snr_db, snapshots, real.near(distance), frames=60)
     assert share_right(outcomes, 1) >= 0.85
-    assert np.median([found.distance[0] for found, _ in outcomes]) == pytest.approx(distance, rel=0.05)
+    assert np.median([found.distance[0] for found, _ in outcomes if len(found)]) == pytest.approx(distance, rel=0.05)
 
 
 def test_a_weak_source_shows_beside_a_near_one():
     assert share_right(run(LINE, PAIR, (30, 0), 200, real.near(30)), 2.5) >= 0.9
+
+
+def test_a_weak_source_is_taken_back_from_a_term_that_fits_it():
+    assert share_right(run(LINE, [0, 30], (30, 0), 200, real.coupling(0.15), jitter=1), 2.5) >= 0.8
 
 
 def test_far_points_have_no_distance_spread_or_elevation():
@@ -138,8 +143,9 @@ def test_a_diffuse_field_is_not_a_row_of_sources(array, snapshots):
     assert share_right(run(array, [], 0, snapshots, noise=real.diffuse), 0) >= 0.8
 
 
-def test_impulses_seldom_pass_for_sources():
-    assert share_right(run(SHORT_LINE, [], 0, 500, noise=real.bursts, frames=100), 0) >= 0.8
+@pytest.mark.parametrize("snapshots", [32, 500])
+def test_impulses_seldom_pass_for_sources(snapshots):
+    assert share_right(run(SHORT_LINE, [], 0, snapshots, noise=real.bursts, frames=100), 0) >= 0.8
 
 
 @pytest.mark.parametrize("noise", [real.diffuse, real.unequal, real.filtered])

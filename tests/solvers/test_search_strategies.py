@@ -28,7 +28,7 @@ def test_looking_ahead_finds_many_equal_sources(size, count):
     assert share_right(run(ds.ula(size), spaced(count, 0.75), 30, frames=20, jitter=1), 0.5) >= 0.9
 
 
-def test_further_starts_and_swaps_escape_high_sidelobes():
+def test_further_starts_escape_high_sidelobes():
     rng, estimator, right = np.random.default_rng(0), ds.Estimator(THINNED), 0
     for seed in range(600):
         truth = rng.uniform([-50, -15, 20], [-20, 15, 50])

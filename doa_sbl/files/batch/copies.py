@@ -15,7 +15,8 @@ def plan_copies(folder: Path, formats: Iterable[str]) -> list[Path]:
     paths = [folder / name for name in names if name != RESULTS]
     for path in paths:
         if path.name not in COPIES:
-            raise InputError(f"There is no format {path.suffix[1:]!r}. Choose jsonl, parquet or mat.")
+            known = ", ".join(Path(name).suffix[1:] for name in COPIES)
+            raise InputError(f"There is no format {path.suffix[1:]!r}. Choose from {known}.")
         check_writer(path)
         if path.is_file() and path.stat().st_size and not format_of(path).holds_results(path):
             raise InputError(f"{path} holds something other than rows, so it is not replaced. Move it away.")

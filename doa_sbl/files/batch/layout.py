@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from doa_sbl.files.result_files import FORMATS
+
 RECORD = "doa-sbl-batch.json"
 SETTINGS = "settings.json"
 RESULTS = "results.csv"
@@ -10,7 +12,7 @@ FAILURES = "failed-frames.csv"
 TRACKS = "tracks.csv"
 FIGURE = "bearings.png"
 SPECTRA = "spectra"
-COPIES = ("results.jsonl", "results.parquet", "results.mat")  # made on request
+COPIES = tuple(f"results{ending}" for ending in FORMATS if ending != ".csv")  # made on request
 OUTPUTS = (RESULTS, INPUTS, FAILURES, TRACKS, FIGURE, SPECTRA, SETTINGS, RECORD)
 
 

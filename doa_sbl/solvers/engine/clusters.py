@@ -8,14 +8,13 @@ from arrays.jit.compiled import allocating, inlined, routine
 from arrays.jit.structs import Indices, Real1
 from doa_sbl.solvers.algebra import dot, power, subtract
 from doa_sbl.solvers.engine.fit import Fit
-from doa_sbl.solvers.engine.problem import AZIMUTH, ELEVATION, Plan, Problem, Sources, assign
+from doa_sbl.solvers.engine.problem import AZIMUTH, ELEVATION, Plan, Problem, Sources
 from doa_sbl.solvers.engine.subspace import Subspace
 
 _BEAM = 2.26  # rms radians of phase within which atoms are neighbours: a beamwidth and a quarter
 _LEVEL = 0.4  # of a neighbour's power: no valley, only a ripple
 _FEWEST_NODES = 3  # two atoms fit a spread source no better than a pair of points does
 _STEADY = 0.3  # the second fall of its eigenvalues over the first; what leaks into a single signal falls much less
-_COPY = 0.02  # of all the sources' power: the most that ordinary gain errors gather in one beam
 _TAPERED = 0.15  # of a cloud's first eigenvalue: its last is weaker, unlike that of points which the array resolves
 
 
@@ -132,16 +131,3 @@ def mark_clouds(
             for k in range(sources.count):
                 sources.cloud[k] += (first + 1) * (labels[k] == first)
     return is_found
-
-
-@inlined
-def drop_copy(sources: Sources, powers: Real1) -> bool:
-    """Drop the faintest atom outside the clouds, if it is faint enough. Gain errors copy a cloud into every column."""
-    faintest, total = -1, 0.0
-    for k in range(sources.count):
-        total += powers[k]
-        faintest = k if not sources.cloud[k] and (faintest < 0 or powers[k] < powers[faintest]) else faintest
-    if faintest < 0 or powers[faintest] > _COPY * total:
-        return False
-    assign(sources, sources, faintest)
-    return True

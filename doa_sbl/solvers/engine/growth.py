@@ -1,7 +1,7 @@
 """Grows a set of sources: adds what is significant, and drops what is not.
 
-A larger set is proposed in one of four ways: the best atom of the scan with any peers, a source split in two, several
-atoms ahead, or a swap for the weakest source.
+A larger set is proposed in one of three ways: the best atom of the scan with any peers, a source split in two, or
+several atoms ahead.
 """
 
 import math
@@ -112,7 +112,7 @@ def _extend(problem: Problem, work: Search, sources: Sources, index: int, fewest
         return True
     if is_due:
         return trial.cost < math.inf
-    return _look_ahead(problem, work, sources, promising) or _swap(problem, work, sources)
+    return _look_ahead(problem, work, sources, promising)
 
 
 @inlined
@@ -130,16 +130,6 @@ def _try_split(problem: Problem, work: Search, sources: Sources) -> bool:
         slide(problem, work.scan, halved, shifts[n])
         if _try(problem, work, sources, halved):
             return True
-    return False
-
-
-@source_inlined
-def _swap(problem: Problem, work: Search, sources: Sources) -> bool:
-    """A proposal that fell short may still beat an earlier choice, such as a sidelobe."""
-    trial = work.trial
-    if trial.cost < sources.cost and trial.count == sources.count + 1 and weakest(trial) < sources.count:
-        prune(problem, work, trial, -1, sources.count, sources.count)
-        return True
     return False
 
 

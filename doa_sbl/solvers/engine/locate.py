@@ -5,7 +5,7 @@ from arrays.jit.structs import Complex2, Complex3, Real2
 from doa_sbl.solvers.algebra import copy
 from doa_sbl.solvers.engine.background import learn_background
 from doa_sbl.solvers.engine.channels import mute_deaf, open_frame
-from doa_sbl.solvers.engine.clusters import drop_copy, find_powers, mark_clouds
+from doa_sbl.solvers.engine.clusters import mark_clouds
 from doa_sbl.solvers.engine.clutter import search_clutter
 from doa_sbl.solvers.engine.crowd import find_crowd
 from doa_sbl.solvers.engine.finish import report
@@ -173,10 +173,6 @@ def _conclude(engine: Engine, stage: int, frame: Complex2, has_waveforms: bool) 
     if not is_exact and level_columns(problem, subspace, sources, True):
         refine_finally(problem, work.fit, sources)
     is_spread = stage != WHOLE and mark_clouds(problem, subspace, work.fit, sources, state.powers, state.labels)
-
-    while is_spread and not is_exact and sources.count > subspace.rank and drop_copy(sources, state.powers):
-        refine_finally(problem, work.fit, sources)
-        find_powers(problem, work.fit, sources, state.powers)
 
     state.is_leading, state.is_cluttered = is_leading, stage == CLUTTER
     state.is_inexact = is_leading and (not is_exact or sources.count > subspace.rank)

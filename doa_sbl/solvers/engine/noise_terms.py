@@ -23,7 +23,7 @@ _HARMONICS = 6  # of a clipped signal; the next is 45 dB below the first
 MAX_SHAPES = MAX_PARENTS * _HARMONICS
 
 # The forms: s is the channels' gains, z, each source's part of z, a matrix times z, conj(z), z |z|^2, or the
-# harmonics of z in a square limiter.
+# harmonics of z in a square limiter. From MIRRORED on they are distortions, which can look like one plane wave.
 AMBIENT, SCALED, SEPARATE, MIXED, MIRRORED, COMPRESSED, CLIPPED = range(7)
 
 _CHAIN_LENGTHS = (4, 8, 16)  # receivers that a MIMO radar usually has
@@ -149,7 +149,7 @@ def shape_term(terms: NoiseTerms, j: int, parents: Complex2, waves: Complex2, li
     count = len(signals)
     for p in range(count):
         z, s = signals[p], shapes[p]
-        if form <= SEPARATE:
+        if form in (AMBIENT, SCALED, SEPARATE):
             for m in range(len(s)):
                 s[m] = z[m] * live[m]
         elif form == MIXED:
@@ -161,7 +161,7 @@ def shape_term(terms: NoiseTerms, j: int, parents: Complex2, waves: Complex2, li
         elif form == COMPRESSED:
             for m in range(len(s)):
                 s[m] = z[m] * (power(z[m]) * live[m])
-        else:  # the orders -3, 5, -7 and so on, whose amplitudes fall with their squares
+        elif form == CLIPPED:  # the orders -3, 5, -7 and so on, whose amplitudes fall with their squares
             for m in range(len(s)):
                 turn = z[m] * z[m] * (1 / (power(z[m]) + 1e-300))
                 harmonic = z[m] * (power(z[m]) * live[m])

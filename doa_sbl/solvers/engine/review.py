@@ -14,7 +14,7 @@ from doa_sbl.solvers.engine.clusters import find_centre, find_powers, label_clus
 from doa_sbl.solvers.engine.fit import Fit, evaluate, unshrink
 from doa_sbl.solvers.engine.growth import TOLERANCE, Search, prune
 from doa_sbl.solvers.engine.newton import advance, refine
-from doa_sbl.solvers.engine.noise import Noise, factor, has_room, restore, unwhiten, whiten
+from doa_sbl.solvers.engine.noise import Noise, factor, restore, unwhiten, whiten
 from doa_sbl.solvers.engine.noise_terms import has_ambient
 from doa_sbl.solvers.engine.problem import CURVATURE, HIGH, Plan, Problem, Sources, assign, is_free
 from doa_sbl.solvers.engine.scan import append, begin, rate
@@ -28,7 +28,6 @@ UNTOUCHED, REVIEWED, LEARNED = range(3)
 _ERROR_TOLL, _TERM_TOLL = 2.0, 0.5  # log evidence that an imperfect array must earn, and each term of its errors
 _TAPER = 0.5  # of a pair's second moment, the imaginary part over the real: with less it is a taper, not a curvature
 _BEATING = 0.15  # the variance of the elements' powers over their mean squared; two equal sources give a half
-_CAUTION = 6.0  # log evidence by which errors may fall short and still widen the error bars, if they replace no atom
 _NEARER = (0.5, 0.7, 1.4)  # curvatures to try, over the one that a cluster's width suggests
 _HIDING = 1.6  # rms radians of phase: a wave spread this widely gives a far atom only half of its energy
 _SHORT_OF_LIMIT = 0.9  # of the greatest curvature, where a step can still go either way
@@ -98,13 +97,7 @@ def _contest(
         simplify(problem, work, rival)
         # A rival that learned nothing is the search's own model, for which that search's tests stand.
         is_new, cost = terms > 0 or _is_any_near(rival), _cost(problem, rival, terms)
-        only_widens = terms > 0 and count == found and not is_learned and has_room(problem, count)
-        if (
-            is_new
-            and rival.count >= fewest
-            and cost < best + _CAUTION * only_widens
-            and _holds_signal(problem, subspace, fit, noise, state)
-        ):
+        if is_new and rival.count >= fewest and cost < best and _holds_signal(problem, subspace, fit, noise, state):
             best, is_learned = cost, terms > 0
             assign(sources, rival, -1)
             _remember(problem, noise, state, is_learned)
