@@ -72,7 +72,7 @@ def curve(legs: Real2, curvature: float, ratio: float, azimuth: float, elevation
             shortfall = along * 2.0 - square * curvature  # (r^2 - d^2) / r, which keeps its digits at any distance
             path = root(1.0 - shortfall * curvature)  # d / r
             gain, lead = 1.0 / path, shortfall / (path + 1.0)
-            real, imag = phasor((lead - along) * ratio)
+            real, imag = phasor((lead - along) * ratio) if curvature else (gain, lead - along)
             factor = (real * gain, imag * gain)
             if len(out) > 3:
                 shrink = (along - square * curvature) * gain
@@ -81,6 +81,8 @@ def curve(legs: Real2, curvature: float, ratio: float, azimuth: float, elevation
                 if leg:
                     by_curvature = plus(by_curvature, 1.0, load(out[3], m))
                 store(out[3], m, times(by_curvature, factor))
+            if not curvature:
+                continue
             slope = times(factor, (gain * gain * curvature, (gain - 1.0) * (2 * math.pi * ratio)))  # by p.u
             by_az, by_el = (y * cos_az - x * sin_az) * cos_el, z * cos_el - forward * sin_el
             multiply(out, m, factor, (slope[0] * by_az, slope[1] * by_az), (slope[0] * by_el, slope[1] * by_el))

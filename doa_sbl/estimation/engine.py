@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,12 @@ from doa_sbl.estimation.task import Task
 from doa_sbl.solvers.engine.locate import locate
 from doa_sbl.solvers.engine.output import COUNT, DIRECTION, LIVE, NOISE, ROW
 from doa_sbl.solvers.engine.state import Engine, new_engine
+
+
+class _ThreadState(threading.local):
+    lengths = (0, 0)  # the columns and snapshots of the last frame
+    engine: Engine
+    locate: Callable[..., int]
 
 
 class EngineFinder(Finder):
@@ -31,25 +38,22 @@ class EngineFinder(Finder):
         self._window = replace(task.window, elevation=task.sky or task.window.elevation)
         self._is_cropped = _limits(searched) != _limits(task.window)
         self._is_adjusted = self._is_cropped or task.window.normal is not None or not task.refine
-        self._local = threading.local()
+        self._local = _ThreadState()
         is_narrowed = bool(task.n_sources) and _limits(task.window) != _limits(task.whole)
         self._blind = EngineFinder(replace(task, n_sources=None)) if is_narrowed else None
+        if self._blind is not None:
+            self._blind._is_adjusted = False  # its sources outside the window are the ones of interest
 
     def locate(self, frames: NDArray[np.complex128], snapshots: int) -> Found:
-        found = self._search(frames, snapshots)
-        if self._blind is not None:
-            found = self._allow_for_outsiders(found, self._blind._search(frames, snapshots))
-        return self._adjust(*found) if self._is_adjusted else found
-
-    def _search(self, frames: NDArray[np.complex128], snapshots: int) -> Found:
         count, size, columns = frames.shape
-        local = self._local.__dict__
-        shape = min(columns, size), min(snapshots, size)  # frames of any greater length share a work space
-        if local.get("shape") != shape:
-            local.update(engine=self._new_engine(size, columns, snapshots), locate=unchecked(locate))
-            local["shape"] = shape
+        local = self._local
+        if local.lengths != (columns, snapshots):
+            self._prepare(size, columns, snapshots)
         summary, rows = np.empty((count, LIVE + size)), np.empty((count * self._capacity, ROW))
-        return summary, rows[: local["locate"](local["engine"], frames, snapshots, summary, rows)]
+        found = summary, rows[: local.locate(local.engine, frames, snapshots, summary, rows)]
+        if self._blind is not None:
+            found = self._allow_for_outsiders(found, self._blind.locate(frames, snapshots))
+        return self._adjust(*found) if self._is_adjusted else found
 
     def spectrum(self, frame: NDArray[np.complex128], snapshots: int, noise: float) -> NDArray[np.float64] | None:
         if self.task.refine or not noise:
@@ -60,9 +64,13 @@ class EngineFinder(Finder):
         solution = solve(task.covering_atoms, data, method=task.method, noise_variance=task.noise_variance)
         return solution.power[: len(task.grid)]
 
-    def _new_engine(self, size: int, columns: int, snapshots: int) -> Engine:
+    def _prepare(self, size: int, columns: int, snapshots: int) -> None:
+        """This thread's work space, which all frames of M or more columns share."""
         self.check_crowd(snapshots)
-        return new_engine(self._plan, min(size, columns))
+        local = self._local
+        if min(local.lengths[0], size) != min(columns, size):
+            local.engine, local.locate = new_engine(self._plan, min(size, columns)), unchecked(locate)
+        local.lengths = columns, snapshots
 
     def _allow_for_outsiders(self, told: Found, blind: Found) -> Found:
         """Where sources lie outside the window they mislead a search confined to it, so take the blind search's."""

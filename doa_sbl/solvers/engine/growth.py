@@ -12,7 +12,7 @@ from arrays.jit.compiled import inlined, routine, source_inlined
 from arrays.jit.lanes import SINGLES, load, store
 from arrays.jit.structs import Single1, Struct, zeros
 from doa_sbl.solvers.engine.fit import Fit, new_fit
-from doa_sbl.solvers.engine.newton import refine
+from doa_sbl.solvers.engine.newton import move, refine
 from doa_sbl.solvers.engine.problem import Plan, Problem, Sources, assign, freedom, new_sources, total_misfit
 from doa_sbl.solvers.engine.scan import Scan, append, begin, new_scan, rate, slide, split
 from doa_sbl.solvers.engine.significance import is_explained, log_chance, log_chance_in_view, log_chance_of, margin
@@ -181,7 +181,9 @@ def _try(problem: Problem, work: Search, sources: Sources, proposal: Sources) ->
     """Refine a proposal, and say whether it is significant. `work.trial` keeps it if so, or if it is the best yet."""
     refined = work.refined
     assign(refined, proposal, -1)
-    refine(problem, work.fit, refined, TOLERANCE)
+    scale = refine(problem, work.fit, refined, TOLERANCE)
+    if scale > 0:
+        move(problem, work.fit, refined, scale)  # this spares the final refinement a step
     is_significant = not math.isnan(refined.cost) and margin(problem, sources, refined) > 0
     if is_significant or refined.cost < work.trial.cost:
         assign(work.trial, refined, -1)

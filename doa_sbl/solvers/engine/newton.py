@@ -16,10 +16,10 @@ _EDGE = 1e-6  # radians kept from the end of a span, where the response may have
 
 
 @routine
-def refine(problem: Problem, fit: Fit, sources: Sources, tolerance: float) -> None:
+def refine(problem: Problem, fit: Fit, sources: Sources, tolerance: float) -> float:
     """Damped Gauss-Newton steps on directions and variances, until under `tolerance` of log evidence is left to gain.
 
-    `fit` ends at the sources' final state.
+    `fit` ends at the sources' final state. Returns the scale of a last step that is planned but not taken, or 0.
     """
     best, scale, is_last = math.inf, 1.0, False
     sources.converged = False
@@ -37,7 +37,7 @@ def refine(problem: Problem, fit: Fit, sources: Sources, tolerance: float) -> No
                 break
             best += change
         elif best == math.inf:
-            return
+            return 0.0
         elif scale > 0.02:
             scale *= 0.3
         else:  # no step along this line helps, so go back to its start
@@ -45,6 +45,7 @@ def refine(problem: Problem, fit: Fit, sources: Sources, tolerance: float) -> No
         move(problem, fit, sources, scale)
     if not sources.is_crowd:
         unshrink(problem, fit, sources)
+    return scale * sources.converged
 
 
 @inlined
@@ -56,7 +57,7 @@ def _adapt_ridges(problem: Problem, fit: Fit, sources: Sources) -> float:
     inverse, coherence, moments, ridge = fit.posterior.inverse, fit.coherence, fit.gradient, sources.ridge
     for k in range(sources.count):
         moments[k] = inverse[k, k].real * (1 + sources.strength[k] / problem.snapshots)
-    rise = 0.0
+    rise, growth = 0.0, 1.0
     for i in range(sources.count):
         shared = total = 0.0
         for k in range(sources.count):
@@ -66,9 +67,11 @@ def _adapt_ridges(problem: Problem, fit: Fit, sources: Sources) -> float:
         new, fitted = total / shared, 1 - ridge[i] * inverse[i, i].real
         if fitted < _FAINT:
             new = ridge[i] * (new / ridge[i]) ** (1 / max(fitted, _FAINTEST))
-        rise += (new - ridge[i]) * moments[i] - math.log(new / ridge[i])
+        rise, growth = rise + (new - ridge[i]) * moments[i], growth * new / ridge[i]
+        if not 1e-100 < growth < 1e100:
+            rise, growth = rise - math.log(growth), 1.0
         ridge[i] = new
-    return problem.snapshots * rise
+    return problem.snapshots * (rise - math.log(growth))
 
 
 @routine

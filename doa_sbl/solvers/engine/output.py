@@ -21,7 +21,7 @@ FAILED = -1
 AZIMUTH, ELEVATION, AZIMUTH_STD, ELEVATION_STD, POWER, VARIANCE, NEARNESS, SPREAD, ROW = range(9)
 DIRECTION = slice(AZIMUTH, ELEVATION + 1)
 
-_MAX_SWEEPS, _SETTLED = 500, 1e-9
+_MAX_SWEEPS, _SETTLED = 500, 1e-7
 _CLIMBS = 20
 _FIRST_RIDGE = 1e-3  # so small that the misfit is that of least squares
 _PHASE_HEAVY = 2.0  # the model shares an array's errors between gain and phase, but they lie mostly in the phase

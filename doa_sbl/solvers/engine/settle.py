@@ -10,7 +10,7 @@ from doa_sbl.solvers.engine.output import measure_errors
 from doa_sbl.solvers.engine.problem import CURVATURE, Problem, Sources, assign
 from doa_sbl.solvers.engine.state import Engine
 
-_FINAL_TOLERANCE = 2e-3  # log evidence; a sixteenth of a standard error
+_FINAL_TOLERANCE = 5e-3  # log evidence; a tenth of a standard error at the very most
 _ALIKE = 0.97  # squared coherence of two atoms a tenth of a beam apart
 _APART = 4.0  # standard errors
 
