@@ -29,7 +29,10 @@ def tracked(window, count):
 
 def test_a_track_has_one_colour_in_the_plot_the_waterfall_and_the_table(open_window):
     window = open_window()
+    until(lambda: window.picture.history.marks[30].any())  # sources from before must not pass for a track
     set_up(window, tracks="on")
+    until(lambda: window.picture.tracks is not None)
+    assert not (window.picture.history.marks[window.picture.history.marks > 0] % INKS == 0).any()
     theme, table = window.plots.history.theme, window.readouts.table
     for number, azimuth in zip(tracked(window, 2), (-20, 30), strict=True):
         for plot in (window.plots.direction, window.plots.history):

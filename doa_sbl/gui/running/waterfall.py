@@ -49,6 +49,9 @@ class Waterfall:
 
     def advance(self, block: Block, results: Results, seconds: float, tracks: Results | None = None) -> None:
         """Move on by `seconds`, over which the block's frames are spread."""
+        if tracks is not None and self._newest and self._newest[3] is None:
+            # Sources share their colour with the first track, so those from before become plain detections.
+            self.marks[(self.marks > 0) & (self.marks % INKS == 0)] += 1
         self._newest = block, results, seconds, tracks
         whole, self._rows_owed = divmod(self._rows_owed + seconds / self._row_seconds, 1)
         count = self._newest_rows = min(int(whole), ROWS)
