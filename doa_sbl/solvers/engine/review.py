@@ -174,7 +174,8 @@ def _gather_leaders(
     clusters = label_clusters(plan, sources, state.powers, labels)
     if sources.count > 2 and may_focus and _is_one_wave(problem) and _join_strong_atoms(state, sources):
         clusters = 0
-    clusters += _part_true_pairs(fit, sources, labels)
+    if not is_suspect:
+        clusters += _part_true_pairs(fit, sources, labels)
     if clusters == sources.count and not is_due:
         return False
     assign(rival, sources, -1)
