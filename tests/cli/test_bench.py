@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from bench_scenes import capture, faults, line, normal, plane_wave
-from click.testing import CliRunner
+from command_line import run
 
 import doa_sbl as ds
-from doa_sbl.cli.main import main
 from doa_sbl.files.captures import save_capture
 from doa_sbl.model.frames import Block
 from doa_sbl.pipeline.calibrate import calibrate_blocks
@@ -18,16 +17,7 @@ from doa_sbl.sources.radar.simulator import example_config
 
 MIXING = faults(np.random.default_rng(0), 8)
 
-
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def run(command, status=0):
-    result = CliRunner().invoke(main, command.split(), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
+pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 
 
 def rows(command):

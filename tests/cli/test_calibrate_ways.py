@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 import zmq
 from bench_scenes import capture, faults, line, normal, plane_wave
-from click.testing import CliRunner
+from command_line import run
 from hypothesis import given
 from hypothesis import strategies as st
 
 import doa_sbl as ds
-from doa_sbl.cli.main import main
 from doa_sbl.files.captures import capture_writer
 from doa_sbl.sources.alignment import Aligner
 from doa_sbl.sources.radar.simulator import example_config
@@ -21,16 +20,7 @@ from doa_sbl.sources.radar.simulator import example_config
 LAGS = np.array([2, 0, 7, 2, 40])
 RING, GAINS = ds.uca(5, 0.4), np.diag(faults(np.random.default_rng(0), 5))
 
-
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def run(command, status=0):
-    result = CliRunner().invoke(main, command.split(), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.output
+pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 
 
 def received(samples):
@@ -59,7 +49,10 @@ def azimuths(capture, **options):
 
 def test_a_splitter_gives_gains_and_lags_that_correct_every_kind_of_capture():
     np.save("splitter.npy", received(capture(np.random.default_rng(3), np.ones(5), 2000)))
-    assert "lag (samples)" in run("calibrate splitter.npy --splitter --array uca:5:0.4 --out cal.json --plot cal.png")
+    assert (
+        "lag (samples)"
+        in run("calibrate splitter.npy --splitter --array uca:5:0.4 --out cal.json --plot cal.png").output
+    )
     assert_is_the_receiver(array := ds.load_array("cal.json"))
     np.save("series.npy", field := from_azimuth(70, 8000))
     np.save("frames.npy", frames := field.reshape(5, 8, -1).swapaxes(0, 1))
@@ -134,11 +127,14 @@ def test_a_stream_is_aligned_however_it_is_cut(cuts):
 
 def test_blind_from_a_recording():
     np.save("drive.npy", circling())
-    said = run("calibrate drive.npy --blind --array uca:5:0.4 --snapshots 512 --out cal.json --plot cal.png")
+    said = run("calibrate drive.npy --blind --array uca:5:0.4 --snapshots 512 --out cal.json --plot cal.png").output
     assert "frames that were not fitted" in said
     assert_is_the_receiver(ds.load_array("cal.json"))
     np.save("still.npy", from_azimuth(20, 30000))
-    assert "too few directions" in run("calibrate still.npy --blind --array cal.json --snapshots 256 --out no.json", 1)
+    assert (
+        "too few directions"
+        in run("calibrate still.npy --blind --array cal.json --snapshots 256 --out no.json", 1).output
+    )
     assert not Path("no.json").exists()
 
 
@@ -161,7 +157,7 @@ def test_blind_from_a_radar_drive():
     cubes = np.array([ds.simulate_radar("awr1642boost", "drive.cfg", *one, seed=k) for k, one in enumerate(targets)])
     gains = np.array([1, 1.3, 0.8, 1, 0.9, 1.2, 1, 0.7]) * np.exp(0.4j * np.array([1, -1, 0, -1, -1, 0, -1, 1]))
     np.save("drive.npy", (cubes * gains[:, None]).astype(np.complex64))
-    said = run("calibrate drive.npy --blind --radar-config drive.cfg --array awr1642boost --out cal.json")
+    said = run("calibrate drive.npy --blind --radar-config drive.cfg --array awr1642boost --out cal.json").output
     assert "far cells" in said
     found = ds.load_array("cal.json").calibration.gains
     np.testing.assert_allclose(found / found[0], np.conj(gains / gains[0]), atol=0.05)
@@ -177,4 +173,4 @@ def test_blind_from_a_radar_drive():
     ],
 )
 def test_options_that_do_not_go_together(options, words):
-    assert words in run(f"calibrate any.npy --array ula:8 --out cal.json {options}", 2)
+    assert words in run(f"calibrate any.npy --array ula:8 --out cal.json {options}", 2).output
