@@ -12,9 +12,9 @@ from typing import Any, TypeVar, get_type_hints
 
 import numba
 from numba.core import cgutils, event
-from numba.core.typing.templates import builtin_registry
 
 from arrays.jit.cache import SealedCache
+from arrays.jit.routines import KernelCompiler, register, routine_flags
 from arrays.jit.structs import numba_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -25,9 +25,9 @@ _OPTIONS = {
     # Enough freedom to vectorise sums, while NaN and infinity keep their meaning.
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "no_cfunc_wrapper": True,
-    "forceinline": False,  # or a routine inherits it from an inlined caller
     "_nrt": False,  # no reference counts and no allocation: see structs.py
 }
+_ROUTINE, _ALLOCATING = routine_flags(_OPTIONS), routine_flags(_OPTIONS | {"_nrt": True})
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from ((?:arrays|doa_sbl)\.[\w.]+) import", re.MULTILINE)
 _kernels: set[Callable[..., Any]] = set()
@@ -37,43 +37,29 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk where a folder is writable."""
     # numba checks only the function's own file. Its cache is keyed by name, so the name carries the other files' state.
     function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)))
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS, pipeline_class=KernelCompiler)(function)
     with contextlib.suppress(RuntimeError):
         compiled._cache = SealedCache(function)
     _kernels.add(compiled)
     return compiled
 
 
-def routine(function: Function, **options: bool) -> Function:
+def routine(function: Function) -> Function:
     """Compile a function that only compiled code calls. It is cached as part of each kernel that uses it."""
-    numba.extending.register_jitable(**_OPTIONS | options)(function)
-    builtin_registry.functions[-1]._impl_cache = _ForAnyCaller()
+    register(function, _ROUTINE, is_inlined=False)
     return function
-
-
-class _ForAnyCaller(dict[Any, Any]):
-    """numba would compile a routine once for each set of its callers' options, though it sets all of its own."""
-
-    def __getitem__(self, key: Any) -> Any:
-        return super().__getitem__(key[:-1])
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        super().__setitem__(key[:-1], value)
 
 
 def inlined(function: Function) -> Function:
     """As `routine`, for a few lines inside a hot loop."""
-    return routine(function, forceinline=True)
-
-
-def source_inlined(function: Function) -> Function:
-    """A stage of a long function, inlined before typing. As a routine it would compile all it calls once more."""
-    return numba.njit(inline="always")(function)
+    register(function, _ROUTINE, is_inlined=True)
+    return function
 
 
 def allocating(function: Function) -> Function:
     """As `routine`, for a function that makes arrays of its own. It must not return them."""
-    return routine(function, _nrt=True)
+    register(function, _ALLOCATING, is_inlined=False)
+    return function
 
 
 def address_of(compiled: Any) -> int:
@@ -123,7 +109,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.given and started.data["dispatcher"] in _kernels:
             self.given = True
-            logging.getLogger("doa_sbl").warning("doa-sbl is compiling for this machine; that takes a minute or two.")
+            logging.getLogger("doa_sbl").warning("doa-sbl is compiling for this machine; that takes about 20 seconds.")
 
     def on_end(self, ended: event.Event) -> None:
         """Nothing to say."""

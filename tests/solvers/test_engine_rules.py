@@ -1,9 +1,9 @@
 """The engine's updates against the definitions of their objectives."""
 
-import numba
 import numpy as np
 import plain
 import pytest
+from compiling import compiled
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
@@ -17,14 +17,14 @@ from doa_sbl.solvers.rules import SBL, SURE_Z, best_gain, coefficients
 seeds = st.integers(0, 10_000)
 
 
-@numba.njit
+@compiled
 def update(rule, posterior, atom):
     take_active(posterior, atom)
     b1, b2 = coefficients(rule, posterior)
     set_gain(posterior, max(best_gain(b1, b2, posterior.s), 1e-12))
 
 
-@numba.njit
+@compiled
 def invert_all(matrix):
     return invert(matrix, len(matrix))
 
@@ -51,7 +51,7 @@ def test_an_update_minimises_its_risk_and_keeps_the_posterior_exact(method, rule
     np.testing.assert_allclose(posterior.mean, exact, atol=1e-8)
 
 
-@numba.njit
+@compiled
 def set_sizes(posterior, count, snapshots):
     posterior.count, posterior.snapshots = count, snapshots
 

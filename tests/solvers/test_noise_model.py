@@ -1,9 +1,9 @@
 """The noise model and the curved response against their definitions."""
 
-import numba
 import numpy as np
 import plain
 import pytest
+from compiling import compiled
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize
@@ -18,12 +18,12 @@ seeds = st.integers(0, 10_000)
 RING = ds.uca(7, 0.3)
 
 
-@numba.njit
+@compiled
 def bend(legs, curvature, azimuth, elevation, out):
     curve(legs, curvature, 1.0, azimuth, elevation, out)
 
 
-@numba.njit
+@compiled
 def learn_background(problem, noise):
     model.forget(noise)
     model.restore(problem, noise)

@@ -1,6 +1,6 @@
 """Learns the array's errors from what a set of sources leaves."""
 
-from arrays.jit.compiled import inlined, routine, source_inlined
+from arrays.jit.compiled import inlined, routine
 from arrays.jit.structs import Real1
 from doa_sbl.solvers.algebra import copy, power
 from doa_sbl.solvers.engine.fit import Fit, apply_weights, respond_bare
@@ -57,7 +57,7 @@ def level_noise_columns(problem: Problem, subspace: Subspace, noise: Noise, stat
     return is_changed
 
 
-@source_inlined
+@routine
 def learn_errors(problem: Problem, subspace: Subspace, fit: Fit, noise: Noise, state: Review, sources: Sources) -> int:
     """Learn the noise that `sources` leave, whiten the data for it, and refine them. Returns the terms in use."""
     terms, used = problem.plan.terms, 0

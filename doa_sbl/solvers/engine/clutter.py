@@ -6,7 +6,7 @@ worth, and each atom is tested as if the frame had only those. The strongest sou
 
 import math
 
-from arrays.jit.compiled import inlined, routine, source_inlined
+from arrays.jit.compiled import inlined, routine
 from doa_sbl.solvers.algebra import dot, energy, erase, power, subtract
 from doa_sbl.solvers.engine.fit import Fit, evaluate, unshrink
 from doa_sbl.solvers.engine.growth import TOLERANCE, Search
@@ -27,7 +27,7 @@ _PASSES = 3
 _PATIENCE = 3  # atoms past the last significant one, since sources that are still missing pass for clutter
 
 
-@source_inlined
+@routine
 def search_clutter(problem: Problem, subspace: Subspace, work: Search, sources: Sources, fewest: int) -> None:
     """Find the sources that stand out of the clutter, and leave the data weighed for them."""
     scan, fit, path = work.scan, work.fit, work.path

@@ -2,7 +2,7 @@
 
 import math
 
-from arrays.jit.compiled import inlined, source_inlined
+from arrays.jit.compiled import inlined, routine
 from doa_sbl.solvers.engine.fit import evaluate
 from doa_sbl.solvers.engine.growth import TOLERANCE, Search, weakest
 from doa_sbl.solvers.engine.newton import refine
@@ -15,7 +15,7 @@ _COMPLETE, _ACCEPTED = 2.5, 5.0  # standard deviations of the likelihood ratio, 
 _ROUGH = 0.02  # of the cost that is still to be explained: the tolerance while atoms are missing
 
 
-@source_inlined
+@routine
 def find_crowd(problem: Problem, subspace: Subspace, work: Search, sources: Sources, told: int) -> bool:
     """Fit `told` uncorrelated sources, or as many as it takes if that is -1. True if they explain the covariance."""
     scan, trial, most = work.scan, work.trial, problem.plan.capacity

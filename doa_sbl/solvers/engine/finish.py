@@ -2,7 +2,7 @@
 
 import math
 
-from arrays.jit.compiled import source_inlined
+from arrays.jit.compiled import routine
 from arrays.jit.structs import Real1, Real2
 from doa_sbl.solvers.engine.channels import revive_cancelled
 from doa_sbl.solvers.engine.growth import TOLERANCE
@@ -28,7 +28,7 @@ from doa_sbl.solvers.engine.sure import minimise_risk
 from doa_sbl.solvers.rules import SURE_Z
 
 
-@source_inlined
+@routine
 def report(engine: Engine, summary: Real1, rows: Real2) -> None:
     """Fill the frame's summary and rows from the settled sources."""
     problem, subspace, sources, fit = engine.problem, engine.subspace, engine.sources, engine.work.fit
@@ -52,7 +52,7 @@ def report(engine: Engine, summary: Real1, rows: Real2) -> None:
         _name_candidate(engine, summary)
 
 
-@source_inlined
+@routine
 def _follow_sure(engine: Engine, noise: float) -> None:
     """The evidence's estimate is the more efficient, so a move away from it adds to the error."""
     sources, start = engine.sources, engine.start
@@ -66,7 +66,7 @@ def _follow_sure(engine: Engine, noise: float) -> None:
             )
 
 
-@source_inlined
+@routine
 def _name_candidate(engine: Engine, summary: Real1) -> None:
     """The atom that fits best, and how likely noise was to match it."""
     problem, scan, sources, candidate = engine.problem, engine.work.scan, engine.sources, engine.spare

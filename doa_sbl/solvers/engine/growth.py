@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from arrays.jit.compiled import inlined, routine, source_inlined
+from arrays.jit.compiled import inlined, routine
 from arrays.jit.lanes import SINGLES, load, store
 from arrays.jit.structs import Single1, Struct, zeros
 from doa_sbl.solvers.engine.fit import Fit, new_fit
@@ -57,7 +57,7 @@ def new_search(plan: Plan, columns: int) -> Search:
     )
 
 
-@source_inlined
+@routine
 def grow(problem: Problem, work: Search, sources: Sources, first: int, fewest: int) -> None:
     """Add sources while that helps, beginning with the grid's atom `first`, or with the best one if it is -1."""
     trial, is_untested = work.trial, False
@@ -84,7 +84,7 @@ def grow(problem: Problem, work: Search, sources: Sources, first: int, fewest: i
         prune(problem, work, sources, -1, fewest, problem.most)
 
 
-@source_inlined
+@routine
 def _extend(problem: Problem, work: Search, sources: Sources, index: int, fewest: int) -> bool:
     """Look for a significantly better, larger set, and leave it in `work.trial`. Short of `fewest`, take the best."""
     scan, path, trial, halved = work.scan, work.path, work.trial, work.pruned
@@ -122,7 +122,7 @@ def _is_split_promising(problem: Problem, sources: Sources, share: float, promis
     return b < _FEW_LEFT or log_chance(a, b, share, 1, 0.0, 0.0) + math.log(sources.count) < promising - 1
 
 
-@source_inlined
+@routine
 def _try_split(problem: Problem, work: Search, sources: Sources) -> bool:
     """One atom fits a pair in opposite phase from outside it, so on a small array try either side as well."""
     halved, shifts = work.pruned, _SHIFTS
@@ -133,7 +133,7 @@ def _try_split(problem: Problem, work: Search, sources: Sources) -> bool:
     return False
 
 
-@source_inlined
+@routine
 def _look_ahead(problem: Problem, work: Search, sources: Sources, promising: float) -> bool:
     """Among many equal sources the first alone is not significant, so extend `work.path` by several."""
     path, before = work.path, total_misfit(problem, sources)

@@ -1,6 +1,6 @@
 """From frames to sources: the engine's entry point, and the order in which it tries its strategies."""
 
-from arrays.jit.compiled import kernel, source_inlined
+from arrays.jit.compiled import kernel, routine
 from arrays.jit.structs import Complex2, Complex3, Real2
 from doa_sbl.solvers.algebra import copy
 from doa_sbl.solvers.engine.background import learn_background
@@ -66,7 +66,7 @@ def locate(engine: Engine, frames: Complex3, snapshots: int, summary: Real2, row
     return written
 
 
-@source_inlined
+@routine
 def _find(engine: Engine, frame: Complex2, unit: float, has_waveforms: bool) -> None:
     """Go through the stages of `stages.py`, and leave the frame's settled sources in `engine.sources`."""
     problem, subspace, work, sources = engine.problem, engine.subspace, engine.work, engine.sources
@@ -106,7 +106,7 @@ def _find(engine: Engine, frame: Complex2, unit: float, has_waveforms: bool) -> 
                 stage = _conclude(engine, stage, frame, has_waveforms)
 
 
-@source_inlined
+@routine
 def _decompose(engine: Engine, frame: Complex2, unit: float, has_waveforms: bool) -> None:
     """Fill the subspace for the channels, independent snapshots and background that are known by now."""
     problem, subspace, noise = engine.problem, engine.subspace, engine.noise
@@ -126,7 +126,7 @@ def _decompose(engine: Engine, frame: Complex2, unit: float, has_waveforms: bool
         divide(subspace, repeats, problem.size)
 
 
-@source_inlined
+@routine
 def _is_crowd(engine: Engine, is_searched: bool) -> bool:
     """Take a crowd that explains the covariance, if it has more sources than the eigenvectors could give."""
     problem, crowd, told = engine.problem, engine.spare, engine.problem.plan.n_sources
@@ -138,7 +138,7 @@ def _is_crowd(engine: Engine, is_searched: bool) -> bool:
     return True
 
 
-@source_inlined
+@routine
 def _search(engine: Engine, stage: int) -> None:
     """Search the stage's data as if their noise were white, and leave the result evaluated."""
     problem, subspace, work, sources = engine.problem, engine.subspace, engine.work, engine.sources
@@ -158,7 +158,7 @@ def _search(engine: Engine, stage: int) -> None:
     refine_finally(problem, work.fit, sources)
 
 
-@source_inlined
+@routine
 def _conclude(engine: Engine, stage: int, frame: Complex2, has_waveforms: bool) -> int:
     """Review and settle what the stage has found. Returns the next stage."""
     problem, subspace, work, sources, state = (
@@ -203,7 +203,7 @@ def _conclude(engine: Engine, stage: int, frame: Complex2, has_waveforms: bool) 
     return WHOLE
 
 
-@source_inlined
+@routine
 def _return_to_leading(engine: Engine) -> None:
     """With many snapshots the leading columns give the better directions, since sources may be coherent."""
     problem, subspace, fit, sources = engine.problem, engine.subspace, engine.work.fit, engine.sources

@@ -6,7 +6,7 @@ what they leave, and further atoms must beat that noise. The explanation with th
 
 import math
 
-from arrays.jit.compiled import inlined, routine, source_inlined
+from arrays.jit.compiled import inlined, routine
 from arrays.jit.structs import Indices, Real1
 from doa_sbl.solvers.algebra import copy, energy, power
 from doa_sbl.solvers.engine.array_errors import learn_errors, level_noise_columns, rescale_columns
@@ -35,7 +35,7 @@ _HELD = 0.4  # of the fitted power; the powers of a pair in phase add up to half
 _SEED = 1e-4  # of the greatest curvature: enough to set it free
 
 
-@source_inlined
+@routine
 def review(
     problem: Problem, subspace: Subspace, work: Search, noise: Noise, state: Review, sources: Sources, fewest: int
 ) -> int:
@@ -68,7 +68,7 @@ def review(
     return LEARNED if is_learned else REVIEWED
 
 
-@source_inlined
+@routine
 def _contest(
     problem: Problem,
     subspace: Subspace,
@@ -162,7 +162,7 @@ def _remember(problem: Problem, noise: Noise, state: Review, is_learned: bool) -
         copy(noise.covariance[m], state.best[m])
 
 
-@source_inlined
+@routine
 def _gather_leaders(
     problem: Problem, fit: Fit, state: Review, sources: Sources, is_due: bool, is_suspect: bool
 ) -> bool:
@@ -193,7 +193,7 @@ def _gather_leaders(
     return is_due or rival.count < sources.count
 
 
-@source_inlined
+@routine
 def _guess_near_source(problem: Problem, work: Search, nothing: Sources, rival: Sources) -> None:
     """A wave can be so curved that no far atom is significant. Start from the best one, curved that much."""
     plan = problem.plan

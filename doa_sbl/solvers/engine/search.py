@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from arrays.jit.compiled import inlined, routine, source_inlined
+from arrays.jit.compiled import inlined, routine
 from arrays.jit.structs import Single1
 from doa_sbl.solvers.algebra import dot, energy, power
 from doa_sbl.solvers.engine.fit import evaluate, respond_white, unshrink
@@ -34,7 +34,7 @@ _SAME_START = 0.85  # squared coherence with a source: such a start would only f
 _SAME_PEAK, _SAME_PEAK_IN_TWO_ANGLES = 0.8, 0.3  # the grid's rows each have a peak of their own in one beam
 
 
-@source_inlined
+@routine
 def search_views(
     problem: Problem, work: Search, sources: Sources, spares: tuple[Sources, Sources, Sources], fewest: int, rank: int
 ) -> None:
@@ -109,7 +109,7 @@ def search(problem: Problem, work: Search, sources: Sources, fewest: int) -> Non
             return
 
 
-@source_inlined
+@routine
 def _take_on_trust(problem: Problem, work: Search, sources: Sources, spare: Sources, count: int, fewest: int) -> None:
     """Take `count` sources at once, and keep those that prove significant if they beat `sources` together."""
     _take_peaks(problem, work, spare, count)
@@ -122,7 +122,7 @@ def _take_on_trust(problem: Problem, work: Search, sources: Sources, spare: Sour
         assign(sources, spare, -1)
 
 
-@source_inlined
+@routine
 def _take_peaks(problem: Problem, work: Search, sources: Sources, count: int) -> None:
     """Refine the highest peaks of one scan together."""
     scan = work.scan
@@ -138,7 +138,7 @@ def _take_peaks(problem: Problem, work: Search, sources: Sources, count: int) ->
     refine(problem, work.fit, sources, TOLERANCE)
 
 
-@source_inlined
+@routine
 def _rate_evenly(problem: Problem, scan: Scan) -> None:
     """`rate` with every column at unit energy, which for the leading columns is MUSIC's spectrum."""
     for r in range(problem.columns):
@@ -167,7 +167,7 @@ def _keep_peaks(gain: Single1) -> float:
     return gain[best_of(gain)]
 
 
-@source_inlined
+@routine
 def _next_start(problem: Problem, work: Search, sources: Sources, least: float) -> int:
     """The best peak of the first scan that is neither tried nor near one of `sources`; -1 if below `least`."""
     gain, response, fit = work.first_gain[: work.scan.points], work.scan.response, work.fit

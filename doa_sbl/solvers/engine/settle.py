@@ -2,7 +2,7 @@
 
 import math
 
-from arrays.jit.compiled import inlined, routine, source_inlined
+from arrays.jit.compiled import inlined, routine
 from doa_sbl.solvers.engine.fit import Fit
 from doa_sbl.solvers.engine.growth import TOLERANCE, prune
 from doa_sbl.solvers.engine.newton import refine
@@ -15,7 +15,7 @@ _ALIKE = 0.97  # squared coherence of two atoms a tenth of a beam apart
 _APART = 4.0  # standard errors
 
 
-@source_inlined
+@routine
 def settle(engine: Engine, is_refined: bool, is_imperfect: bool) -> None:
     """Keep to a count that was given, refine the sources for good, and measure their errors."""
     problem, work, sources, told = engine.problem, engine.work, engine.sources, engine.problem.plan.n_sources

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from arrays.jit.compiled import inlined, routine, source_inlined
+from arrays.jit.compiled import inlined, routine
 from arrays.jit.structs import Complex2, Indices, Real1, Struct, zeros
 from arrays.response import curve
 from doa_sbl.solvers.algebra import dot, energy, erase, power, subtract
@@ -65,7 +65,7 @@ def new_review(plan: Plan, columns: int) -> Review:
     )
 
 
-@source_inlined
+@routine
 def find_suspects(problem: Problem, fit: Fit, noise: Noise, state: Review, sources: Sources) -> bool:
     """Whether a term of the noise model could have made one of the atoms. Marks those that the rival leaves out."""
     terms, powers, is_doubted, count = problem.plan.terms, state.powers, state.is_doubted, sources.count

@@ -1,0 +1,42 @@
+"""Routines are gathered into the kernel that calls them."""
+
+import gc
+
+import numba
+import pytest
+from compiling import compiled
+
+from arrays.jit.compiled import inlined, routine
+
+
+@inlined
+def scaled(x, factor=2.0):
+    return x * factor
+
+
+@routine
+def checked(x):
+    if x < 0:
+        raise ValueError("below zero")
+    return scaled(x)
+
+
+@routine
+def both(x):
+    return checked(x) + scaled(x, factor=10)
+
+
+def test_two_kernels_share_a_routine_that_is_reached_by_two_paths():
+    assert compiled(lambda x: both(x) + checked(x))(1.5) == 21
+    assert compiled(lambda x: both(x))(2) == 24
+    assert gc.isenabled()
+
+
+def test_an_error_passes_up_through_routines():
+    with pytest.raises(ValueError, match="below zero"):
+        compiled(lambda x: both(x))(-1.0)
+
+
+def test_plain_numba_is_told_that_it_cannot_call_one():
+    with pytest.raises(TypeError, match="both is a routine"):
+        numba.njit(lambda x: both(x))(1.0)
