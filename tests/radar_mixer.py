@@ -1,5 +1,7 @@
 """A radar's mixer, sample by sample from the geometry, which shares no code with the simulator."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from doa_sbl.model.chirp import Chirp
@@ -41,13 +43,13 @@ def line_of_eight(chirp):
     return antennas([(0, 0), (4, 0)], pitch), antennas([(0, 0), (1, 0), (2, 0), (3, 0)], pitch)
 
 
-def mix(chirp, tx, rx, targets, noise=0.0, seed=0):
+def mix(chirp, tx, rx, targets, noise=0.0, seed=0, centre=None):
     """(loops, channels, samples) for targets (range in mid-frame, velocity, azimuth, elevation, amplitude)."""
     count = len(chirp.transmitters)
     fast = chirp.adc_start + np.arange(chirp.samples) / chirp.sample_rate
     slow = (np.arange(chirp.loops * count) - chirp.loops * count / 2).reshape(-1, count, 1, 1) * chirp.chirp_seconds
     senders, receivers = tx[list(chirp.transmitters)], rx[list(chirp.receivers)]
-    centre = (senders.mean(axis=0) + receivers.mean(axis=0)) / 2
+    centre = (senders.mean(axis=0) + receivers.mean(axis=0)) / 2 if centre is None else centre
     cube = np.zeros((chirp.loops, count, len(receivers), chirp.samples), complex)
     for distance, velocity, azimuth, elevation, amplitude in targets:
         az, el = np.radians([azimuth, elevation])
@@ -65,6 +67,16 @@ def mix(chirp, tx, rx, targets, noise=0.0, seed=0):
     rng = np.random.default_rng(seed)
     cube += noise * np.sqrt(0.5) * (rng.normal(size=cube.shape) + 1j * rng.normal(size=cube.shape))
     return cube.reshape(chirp.shape)
+
+
+def mix_at_once(chirp, tx, rx, targets, degrees, noise=0.0, seed=0):
+    """As `mix`, with every transmitter on in every chirp, at these phases (chirps of a loop, transmitters)."""
+    centre, total = (tx[list(chirp.transmitters)].mean(axis=0) + rx.mean(axis=0)) / 2, 0
+    for k, number in enumerate(chirp.transmitters):
+        alone = replace(chirp, transmitters=(number,) * len(degrees), phase_steps=None, gains=None)
+        phasors = np.repeat(np.exp(1j * np.radians(degrees))[:, k], len(chirp.receivers))[:, None]
+        total = total + phasors * mix(alone, tx, rx, targets, noise * (k == 0), seed, centre)
+    return total
 
 
 def two_lane_words(cube):

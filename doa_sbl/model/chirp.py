@@ -1,7 +1,8 @@
-"""The waveform of a time-division MIMO FMCW radar."""
+"""The waveform of a MIMO FMCW radar."""
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 
 import numpy as np
@@ -14,11 +15,16 @@ MAX_FRAME_VALUES = 1 << 26
 MIN_SAMPLES = 8
 MAX_LENGTH = 1 << 14  # of a chirp in samples, and of a frame in loops
 MAX_SLOTS = 64  # chirps in a loop
+_FEWEST_BITS = 4  # of a phase shifter that still keeps the bands apart
+_STEP_SLACK = 0.1  # degrees by which a phase step may be rounded
 
 
 @dataclass(frozen=True, kw_only=True)
 class Chirp:
     """One frame's chirps, in SI units. A frame is `loops` loops, and in a loop each of `transmitters` sends once.
+
+    With `phase_steps` they all send in every chirp instead, and a loop lasts until their phases repeat. Steps of
+    (0, 180) are BPM, and (0, 60, 120, 180) are DDM with two of six Doppler bands empty.
 
     A frame's channels are in the order of time: the first chirp's receivers, then the second's. The array's elements
     are in the order of the antennas' numbers. `channel_order` leads from the one to the other.
@@ -36,7 +42,9 @@ class Chirp:
     frame_seconds: float | None = None  # from one frame to the next
     half_band: bool = False  # only the lower half of the beat spectrum holds ranges, as with real samples
     range_bias: float = 0.0  # m, subtracted from every range
-    gains: tuple[complex, ...] | None = None  # a factor that corrects each channel, in the order of time
+    gains: tuple[complex, ...] | None = None  # a factor that corrects each receiver, for each of `transmitters`
+    phase_steps: tuple[float, ...] | None = None  # degrees that each transmitter's echo gains from chirp to chirp
+    phase_bits: int | None = None  # of the phase shifter, which rounds those phases
 
     def __post_init__(self) -> None:
         for name in ("start_frequency", "slope", "sample_rate", "chirp_seconds"):
@@ -53,6 +61,8 @@ class Chirp:
             object.__setattr__(self, name, tuple(numbers.tolist()))
         if len(self.transmitters) > MAX_SLOTS:
             raise InputError(f"A loop holds at most {MAX_SLOTS} chirps, but this one has {len(self.transmitters)}.")
+        if self.phase_steps is not None:
+            self._check_steps()
         if math.prod(self.shape) > MAX_FRAME_VALUES:
             raise InputError(f"A radar frame holds at most {MAX_FRAME_VALUES} samples, but this one is {self.shape}.")
         if not 0 <= self.adc_start <= 1.001 * self.chirp_seconds - self.samples / self.sample_rate:
@@ -60,12 +70,59 @@ class Chirp:
                 f"{self.samples} samples at {self.sample_rate:g} Hz from {self.adc_start:g} s do not fit in a chirp "
                 f"of {self.chirp_seconds:g} s. Check the units."
             )
-        if self.gains is not None and (len(self.gains) != self.channels or not np.isfinite(self.gains).all()):
-            raise InputError(f"Give one finite gain for each of the {self.channels} channels.")
+        if self.gains is not None and (len(self.gains) != self.elements or not np.isfinite(self.gains).all()):
+            raise InputError(
+                f"Give one finite gain for each of the {self.elements} pairs of a transmitter and a receiver."
+            )
         object.__setattr__(self, "gains", None if self.gains is None else tuple(map(complex, self.gains)))
+
+    def _check_steps(self) -> None:
+        steps, count = np.asarray(self.phase_steps), len(self.transmitters)
+        if steps.shape != (count,) or steps.dtype.kind not in "iuf" or not (np.abs(steps) <= 360).all():
+            raise InputError(f"Give one phase step for each of the {count} transmitters, from -360 to 360 degrees.")
+        if self.phase_bits is not None and self.phase_bits not in range(_FEWEST_BITS, 33):
+            raise InputError(f"A phase shifter has {_FEWEST_BITS} to 32 bits, not {self.phase_bits!r}. Leave that out.")
+        object.__setattr__(self, "phase_steps", tuple(steps.astype(float).tolist()))
+        if len(set(self._bands.tolist())) < count or len(set(self.transmitters)) < count:
+            raise InputError("Transmitters that send at once must each be listed once, with a phase step of its own.")
+
+    @cached_property
+    def loop_chirps(self) -> int:
+        """How many chirps a loop has."""
+        if self.phase_steps is None:
+            return len(self.transmitters)
+        for count in range(1, MAX_SLOTS + 1):
+            if all(abs(math.remainder(step, 360 / count)) < _STEP_SLACK for step in self.phase_steps):
+                return count
+        raise InputError(f"The phases must repeat within {MAX_SLOTS} chirps. Give steps such as 0, 60, 120 and 180.")
+
+    @property
+    def _bands(self) -> NDArray[np.intp]:
+        return np.rint(np.multiply(self.phase_steps or 0, self.loop_chirps / 360)).astype(np.intp) % self.loop_chirps
+
+    @cached_property
+    def code(self) -> NDArray[np.complex128]:
+        """(chirps of a loop, transmitters) what each sends in each chirp. Each column has the norm 1."""
+        count = self.loop_chirps
+        if self.phase_steps is None:
+            return np.eye(count, dtype=complex)
+        levels = 2**self.phase_bits if self.phase_bits else count
+        cycles = np.rint(np.outer(np.arange(count), self._bands) * levels / count) / levels
+        return np.exp(2j * np.pi * cycles) / math.sqrt(count)
+
+    @property
+    def has_empty_bands(self) -> bool:
+        """Whether a loop has more chirps than transmitters, as with DDM. The empty bands show a target's wrap."""
+        return self.loop_chirps > len(self.transmitters)
 
     @property
     def channels(self) -> int:
+        """Of a frame: each chirp of a loop, heard by each receiver."""
+        return self.loop_chirps * len(self.receivers)
+
+    @property
+    def elements(self) -> int:
+        """Of the virtual array."""
         return len(self.transmitters) * len(self.receivers)
 
     @property
@@ -85,7 +142,7 @@ class Chirp:
 
     @property
     def loop_seconds(self) -> float:
-        return len(self.transmitters) * self.chirp_seconds
+        return self.loop_chirps * self.chirp_seconds
 
     @property
     def range_step(self) -> float:
@@ -108,8 +165,8 @@ class Chirp:
 
     @property
     def max_velocity(self) -> float:
-        """m/s beyond which the Doppler spectrum wraps."""
-        return self.wavelength / (4 * self.loop_seconds)
+        """m/s, the Doppler limit. Empty bands lift it from that of the loops to that of single chirps."""
+        return self.wavelength / (4 * (self.chirp_seconds if self.has_empty_bands else self.loop_seconds))
 
     @property
     def slots(self) -> NDArray[np.intp]:
@@ -118,5 +175,5 @@ class Chirp:
 
     @property
     def channel_order(self) -> NDArray[np.intp]:
-        """(channels,) the channel behind each element of the array."""
-        return np.argsort(np.take(self.transmitters, self.slots), kind="stable")
+        """(elements,) the channel behind each element of the array; with phase steps, once they are decoded."""
+        return np.argsort(np.repeat(self.transmitters, len(self.receivers)), kind="stable")

@@ -102,7 +102,10 @@ class CaptureSettings:
 class RadarSettings:
     """Settings of the FMCW radar front end."""
 
-    radar_config: str | None = option(None, "The TI .cfg file of a raw radar capture.", metavar="FILE")
+    radar_config: str | None = option(
+        None, "The chirps of a radar capture: a TI .cfg or .mmwave.json, or a chirp file.", metavar="FILE"
+    )
+    subframe: int | None = option(None, "Which subframe of a TI radar's advanced frames to read, counted from 0.")
     lanes: int | None = option(None, "LVDS lanes of a raw radar capture, 2 or 4. Found by default.")
     iq_order: Literal["cfg", "iq", "qi"] = option("cfg", "Whether I or Q comes first in a raw radar capture.")
     reordered: bool = option(
@@ -111,6 +114,7 @@ class RadarSettings:
     check_layout: bool = option(True, "Check a raw radar capture's lanes, order and start against its samples.")
     remove_clutter: bool = option(False, "Leave out all that stands still before the radar.")
     min_range: float | None = option(None, "Leave out nearer radar cells as leakage. 0.2 by default.", metavar="M")
+    max_range: float | None = option(None, "Leave out farther radar points, and the work on them.", metavar="M")
     cell_dynamic_range: float | None = option(
         None, "Leave out a radar point this far below the strongest of its cell. Off by default.", metavar="DB"
     )

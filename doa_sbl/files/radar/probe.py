@@ -48,7 +48,7 @@ class Probe:
 
     def __init__(self, words: Words, offset: int, chirp: Chirp, adc: Adc) -> None:
         self._chirp, self._offset = chirp, offset
-        self._length = length = chirp_words(chirp, adc) * len(chirp.transmitters)
+        self._length = length = chirp_words(chirp, adc) * chirp.loop_chirps
         loops = min(chirp.loops, _MOST_LOOPS, max(_MOST_WORDS // length, 2), (words.size - offset) // (2 * length))
         values = to_counts(words.read(offset, loops * length).astype(np.float32), adc).reshape(loops, length)
         is_sample = np.isin(np.arange(length) % GROUP, adc.kept)
@@ -93,7 +93,7 @@ class Probe:
 
     def _transform(self, reading: Reading, weights: Reals) -> _Spectrum:
         chirp, adc, first = self._chirp, reading.adc, (reading.start - self._offset) // 2 % self._length
-        slots, receivers = len(chirp.transmitters), len(chirp.receivers)
+        slots, receivers = chirp.loop_chirps, len(chirp.receivers)
         values: NDArray[Any] = self._rows[:, first : first + self._length].reshape(len(self._rows), slots, -1)
         values = values[..., word_places(chirp, adc)]
         values = np.stack([values, values.conj()], axis=1)  # each Doppler shift, and its negative

@@ -76,7 +76,7 @@ def chirp_words(chirp: Chirp, adc: Adc) -> int:
 
 
 def frame_bytes(chirp: Chirp, adc: Adc) -> int:
-    return 2 * chirp_words(chirp, adc) * len(chirp.transmitters) * chirp.loops
+    return 2 * chirp_words(chirp, adc) * chirp.loop_chirps * chirp.loops
 
 
 def word_places(chirp: Chirp, adc: Adc) -> NDArray[np.uint32]:

@@ -36,14 +36,7 @@ class AngleFinder:
     """Sparse learning fits a cell's wraps and counts its targets. Any other method is told that count."""
 
     def __init__(self, focus: Focus, chirp: Chirp, settings: Settings) -> None:
-        self.focus, self._chirp, self._settings = focus, chirp, settings
-        slots = len(chirp.transmitters)
-        self.turns = np.exp(
-            2j
-            * np.pi
-            * np.outer(np.arange(slots if settings.unwrap_velocity else 1), chirp.slots[chirp.channel_order])
-            / slots
-        )
+        self.focus, self.chirp, self._settings = focus, chirp, settings
         self.task = Task.of(focus.array, **estimator_options(settings))  # checks the settings
         whole, self.window = self.task.whole, self.task.window
         self._is_cropped = (
@@ -65,21 +58,23 @@ class AngleFinder:
         self._windowed = self._final | {"azimuth": settings.azimuth, "elevation": settings.elevation}
         focus.estimator(0, **self._final, n_sources=1)  # an unknown method is refused even if nothing is detected
 
-    def try_turns(self, cells: Cells, false_alarm: float, workers: int | None) -> tuple[Cells, Reals]:
-        """Fit the cells as they are, and turned by each further wrap that changes the phase between a loop's chirps.
+    def try_turns(
+        self, cells: Cells, turns: NDArray[np.complex128], false_alarm: float, workers: int | None
+    ) -> tuple[Cells, Reals]:
+        """Fit the cells with each of the snapshots (T, C, M) that their Doppler wraps give.
 
         Returns the T x C tries, turn by turn, and (T, C) their costs. `false_alarm` is the chance that any cell gets
         a target too many.
         """
-        count, shape = len(cells.counts), (len(self.turns), len(cells.counts))
-        each, tries = np.arange(count), cells[np.tile(np.arange(count), len(self.turns))]
-        tries.snapshots *= np.repeat(self.turns, count, axis=0)
+        count, shape = len(cells.counts), turns.shape[:2]
+        each, tries = np.arange(count), cells[np.tile(np.arange(count), len(turns))]
+        tries.snapshots[:] = turns.reshape(tries.snapshots.shape)
         raw, bound = tries.snapshots.copy(), self._glance(tries).reshape(shape)
 
         # Fit one target, since detection has shown that there is one: at the best turn, and at any that could rival it.
         first = bound.argmin(axis=0) * count + each
         self._fit(tries, first, workers, self._deciding)
-        rise = np.tile(self._error_rise(tries[first]), len(self.turns))
+        rise = np.tile(self._error_rise(tries[first]), len(turns))
         tries.floor, tries.misfit = tries.floor * rise, tries.misfit / rise
         energy = np.sum(np.abs(cells.snapshots) ** 2, axis=1) / tries.floor[first]
         is_fitted = ~np.isnan(tries.rows[:, 0, AZIMUTH])
@@ -146,9 +141,7 @@ class AngleFinder:
         for which, lines in self.focus.lines(cells.bands):
             bound[which], points = lines.scan(cells.snapshots[which])
             if self._tapered_share > _LONG:
-                cells.snapshots[which] -= tapered_part(
-                    cells[which], *lines.waves(points), self.focus.array, self._chirp
-                )
+                cells.snapshots[which] -= tapered_part(cells[which], *lines.waves(points), self.focus.array, self.chirp)
                 bound[which] = lines.scan(cells.snapshots[which])[0]
         return bound
 
@@ -189,7 +182,7 @@ class AngleFinder:
             some = cells[which]
             if is_tapered.any():
                 some.snapshots = raw[which]
-                taper = tapered_part(some, self.focus.atoms(some), some.toward, self.focus.array, self._chirp)
+                taper = tapered_part(some, self.focus.atoms(some), some.toward, self.focus.array, self.chirp)
                 some.snapshots -= is_tapered[:, None] * taper
             most = np.where(is_tapered, some.counts + 1, len(self.focus.array))
             counts = self._count(some, false_alarm, workers)
@@ -217,7 +210,7 @@ class AngleFinder:
 
         Receivers' errors repeat along the array, so two or more weak atoms can fit them just as well.
         """
-        senders, receivers = len(self._chirp.transmitters), len(self._chirp.receivers)
+        senders, receivers = len(self.chirp.transmitters), len(self.chirp.receivers)
         table = cells.snapshots.reshape(-1, senders, receivers) / np.sqrt(cells.floor[:, None, None])
         values = np.linalg.svd(table, compute_uv=False) ** 2
         freedom = (senders - 1) * (receivers - 1)

@@ -22,7 +22,7 @@ _ECHO = 5.0  # times the median over Doppler: a cell that helps to fill the gaps
 
 def mend(frame: Cube, chirp: Chirp, weights: Reals) -> tuple[Cube, float]:
     """A contiguous frame with its bursts replaced by the echoes that they hid, and the share of samples replaced."""
-    cube = frame.reshape(chirp.loops, len(chirp.transmitters), len(chirp.receivers), chirp.samples)
+    cube = frame.reshape(chirp.loops, chirp.loop_chirps, len(chirp.receivers), chirp.samples)
     is_hit = _find(cube, weights.reshape(cube.shape[1:3])) if chirp.loops >= _LEAST_LOOPS else None
     if is_hit is None:
         return frame, 0.0

@@ -24,6 +24,7 @@ from doa_sbl.pipeline.radar.picture import POINT_COLUMNS, RadarPicture
 from doa_sbl.pipeline.radar.range_doppler import Indices, RangeDoppler, signed
 from doa_sbl.pipeline.radar.squint import squint
 from doa_sbl.pipeline.radar.targets import Targets, as_fitted, place
+from doa_sbl.pipeline.radar.turns import all_turns, likely_turns, turn_count
 from doa_sbl.pipeline.radar.walk import Walk
 from doa_sbl.pipeline.radar.wraps import choose, direction_cost
 from doa_sbl.sources.radar.mounting import corrections, in_time_order
@@ -50,7 +51,7 @@ def run_chain(
     with np.errstate(over="ignore", invalid="ignore"):  # such a frame shows in the spectrum, and is marked as failed
         frame = np.ascontiguousarray(frame, np.complex64)
     frame, mended = mend(frame, chirp, np.ones(chirp.channels) if weights is None else weights)
-    spectrum = RangeDoppler(frame, chirp, settings.remove_clutter, weights)
+    spectrum = RangeDoppler(frame, chirp, settings.remove_clutter, weights, settings.max_range)
     if not np.isfinite(spectrum.power.max()):
         return None
     silent = _silent_channels(spectrum, array)
@@ -62,19 +63,19 @@ def run_chain(
     bins = signed(found.doppler + offsets[0], chirp.loops)
     ranges = (found.ranges + offsets[1]) * chirp.range_step - chirp.range_bias
 
-    # Take one snapshot a cell, at the Doppler wrap that its walk in range suggests.
+    # Take each cell's snapshots, first at the Doppler wrap that its walk in range suggests.
     walk = Walk(spectrum, found, bins, offsets, settings.unwrap_velocity)
-    first = walk.likeliest
-    snapshots = spectrum.snapshots(found.doppler, found.ranges, bins + first * chirp.loops) * gains
+    shifts = bins[:, None] + walk.wraps * chirp.loops
+    turns = likely_turns(spectrum, found, shifts, walk.likeliest - walk.wraps[0], settings.unwrap_velocity)
+    snapshots = turns.snapshots * gains
     noise = found.noise * np.mean(np.abs(gains[~silent]) ** 2)
-    cells = Cells.new(snapshots, finder.focus.bands(ranges), offsets[1], noise)
+    cells = Cells.new(snapshots[0], finder.focus.bands(ranges), offsets[1], noise)
 
     # Find the directions at each wrap, then the radar's own velocity, and choose the wraps from all of that.
-    tries, cost = finder.try_turns(cells, false_alarm, workers)
+    tries, cost = finder.try_turns(cells, snapshots, false_alarm, workers)
     each = np.arange(len(bins))
-    tried = (walk.wraps - first[:, None]) % len(cost) * len(bins) + each[:, None]  # (C, W) the try behind each wrap
-    shifts = bins[:, None] + walk.wraps * chirp.loops
-    cost = (cost.ravel() + direction_cost(tries, array, finder.are_in_view(tries)))[tried] + walk.cost
+    tried = turns.of_wrap * len(bins) + each[:, None]  # (C, W) the try behind each wrap
+    cost = (cost.ravel() + direction_cost(tries, array, finder.are_in_view(tries)))[tried] + walk.cost + turns.cost
     cost -= cost.min(axis=1, keepdims=True)
     seen = Candidates(shifts * chirp.velocity_step, tries.toward[:, 0][tried], blur(tries.rows[:, 0])[tried], cost)
     own = None if settings.remove_clutter else fit_velocity(seen, chirp)
@@ -87,6 +88,8 @@ def run_chain(
     if settings.n_sources is None:
         place(targets, cells, found, spectrum, shifts, gains, finder.focus)
     points = _list_points(finder, cells, targets, (shifts - offsets[0], found.ranges), is_sure, own, chirp)
+    if settings.max_range is not None:
+        points = {name: values[points["range_m"] <= settings.max_range] for name, values in points.items()}
     notes = _notes(finder, spectrum, found, points, np.flatnonzero(silent)) + (
         [_MENDED(share=mended)] if mended else []
     )
@@ -102,16 +105,16 @@ def _silent_channels(spectrum: RangeDoppler, array: SensorArray) -> NDArray[np.b
 def _detect(
     spectrum: RangeDoppler, finder: AngleFinder, gains: NDArray[np.complex128], settings: Settings, false_alarm: float
 ) -> Detections:
-    chirp, array, turns = spectrum.chirp, finder.focus.array, finder.turns
+    chirp, array, unwrap = finder.chirp, finder.focus.array, settings.unwrap_velocity
     lines = lines_of(array)
 
     def share(doppler: Indices, ranges: Indices) -> Reals:
-        snapshots = spectrum.snapshots(doppler, ranges, signed(doppler, chirp.loops)) * gains
-        left = lines.scan((turns[:, None] * snapshots).reshape(-1, len(array)))[0]
-        return 1 - left.reshape(len(turns), -1).min(axis=0)
+        snapshots, kept = all_turns(spectrum, doppler, ranges, signed(doppler, chirp.loops), unwrap)
+        left = lines.scan((snapshots * gains).reshape(-1, len(array)))[0]
+        return np.max(kept * (1 - left.reshape(kept.shape)), axis=0)
 
     noise = np.maximum(noise_floor(spectrum), (settings.noise_variance or 0) * noise_gain(chirp))
-    beams = Beams(squint(array, chirp), lines.looks * len(turns), lines.count, share)
+    beams = Beams(squint(array, chirp), lines.looks * turn_count(chirp, unwrap), lines.count, share)
     return detect(spectrum, noise, false_alarm, settings.min_range, beams)
 
 
@@ -149,6 +152,9 @@ def _notes(
     if len(found.ranges) == MAX_CELLS:
         notes.append(f"Only the strongest {MAX_CELLS} cells of a frame are kept.")
     profile = spectrum.power.sum(axis=0)[2:-1]  # as much of each end, for real samples fill both alike
-    if profile[(len(profile) + 1) // 2 :].sum() > _MIRRORED * profile.sum():
+    if (
+        spectrum.chirp.samples == finder.chirp.samples
+        and profile[(len(profile) + 1) // 2 :].sum() > _MIRRORED * profile.sum()
+    ):
         notes.append(_SWAPPED())
     return notes

@@ -53,6 +53,7 @@ def detect(
     """
     chirp, power = spectrum.chirp, spectrum.power
     first, stop = searched_bins(chirp, min_range)
+    stop = min(stop, spectrum.range_bins)
     looks = max(stop - first, 1) * chirp.loops
     levels = spectrum.channel_levels
     channels = levels.sum() / levels.max() if levels.any() else 1.0  # dead and quiet ones steady the mean less

@@ -53,7 +53,7 @@ class RadarPicture(Tabular):
     @property
     def chirp(self) -> Chirp:
         """The waveform of the frame."""
-        return self._spectrum.chirp
+        return self._finder.chirp
 
     @property
     def columns(self) -> dict[str, Reals]:
@@ -72,12 +72,12 @@ class RadarPicture(Tabular):
     @cached_property
     def power(self) -> Reals:
         """(velocities, ranges) power per channel, in the data's units squared, over `velocities` and `ranges`."""
-        return np.fft.fftshift(self._spectrum.power[:, : self.chirp.range_bins], axes=0)
+        return np.fft.fftshift(self._spectrum.power[:, : self._spectrum.range_bins], axes=0)
 
     @property
     def ranges(self) -> Reals:
         """The map's range axis, in m."""
-        return np.arange(self.chirp.range_bins, dtype=float) * self.chirp.range_step - self.chirp.range_bias
+        return np.arange(self._spectrum.range_bins, dtype=float) * self.chirp.range_step - self.chirp.range_bias
 
     @property
     def velocities(self) -> Reals:
@@ -108,7 +108,7 @@ class RadarPicture(Tabular):
             return self._finder.estimate(
                 cells.snapshots[k], int(cells.bands[k]), int(cells.counts[k]), cells.in_window[k]
             )
-        row, column = np.array([[round(doppler) % chirp.loops], [min(max(round(along), 0), chirp.range_bins - 1)]])
+        row, column = np.array([[round(doppler) % chirp.loops], [min(max(round(along), 0), len(self.ranges) - 1)]])
         snapshot = self._spectrum.snapshots(row, column, np.array([doppler]))[0] * self._gains
         return self._finder.estimate(snapshot, int(self._finder.focus.bands(np.array(range_m))), 0, True)
 

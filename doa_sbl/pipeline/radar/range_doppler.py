@@ -1,6 +1,8 @@
 """The range-Doppler spectrum of one frame."""
 
 import functools
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,11 @@ from arrays.jit.compiled import kernel
 from arrays.kinds import Reals
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.taper import MIN_TAPERED, window
-from doa_sbl.pipeline.radar.doppler import doppler_fft
+from doa_sbl.pipeline.radar.decoding import decode
+from doa_sbl.pipeline.radar.doppler import Cube, doppler_fft
 
 _PROBES = 1024  # cells on which the channels' noise is compared
+_GUARD_BINS = 16  # kept beyond each end of the wanted ranges; an echo leaks less than -80 dB that far
 
 Indices = NDArray[np.intp]
 
@@ -27,23 +31,33 @@ class RangeDoppler:
     """A frame after both FFTs.
 
     Attributes:
+        chirp: the frame's, or where far ranges are cut off, one with as many samples as there are range bins left.
+        range_bins: how many of the bins, from 0, are ranges that were asked for.
         cells: (Doppler bins, channels, range bins), in the FFT's order.
         power: (Doppler bins, range bins), the mean over the channels, each times its weight squared.
     """
 
     def __init__(
-        self, frame: NDArray[Any], chirp: Chirp, remove_clutter: bool = False, weights: Reals | None = None
+        self,
+        frame: NDArray[Any],
+        chirp: Chirp,
+        remove_clutter: bool = False,
+        weights: Reals | None = None,
+        max_range: float | None = None,
     ) -> None:
         """`frame` is (loops, channels, samples), and `weights` (channels,) make the channels' noise equal."""
         self.chirp, self.is_notched = chirp, remove_clutter
         self.weights = np.ones(chirp.channels) if weights is None else weights
+        self.range_bins = chirp.range_bins
+        if max_range is not None and max_range < chirp.max_range:
+            self.range_bins = min(math.ceil((max_range + chirp.range_bias) / chirp.range_step) + 1, chirp.range_bins)
+            self.chirp = _shortened(chirp, self.range_bins + 2 * _GUARD_BINS)
         with np.errstate(over="ignore", invalid="ignore"):  # such a frame shows in `power`, and is marked as failed
-            cells = doppler_fft(np.ascontiguousarray(frame, np.complex64), *_tapers(*chirp.shape))
-            cells[:, self.weights == 0] = 0  # whatever they hold
-            self.cells: NDArray[np.complex64] = scipy.fft.fft(cells, overwrite_x=True)
+            self.cells = _transform(np.ascontiguousarray(frame, np.complex64), self.chirp.samples)
+            self.cells[:, self.weights == 0] = 0  # whatever they hold
             if remove_clutter:
                 self._remove_clutter()
-        self.power = np.zeros((chirp.loops, chirp.samples))
+        self.power = np.zeros((chirp.loops, self.chirp.samples))
         _add_power(self.cells.view(np.float32), self.weights**2 / np.count_nonzero(self.weights), self.power)
 
     def _remove_clutter(self) -> None:
@@ -66,13 +80,7 @@ class RangeDoppler:
         `bins` (C,) is each target's Doppler shift in bins, signed and unwrapped. It gives the phase that the target's
         motion adds from one chirp of a loop to the next.
         """
-        return self.motion(bins) * self.cells[doppler[:, None], self.chirp.channel_order, ranges[:, None]].conj()
-
-    def motion(self, bins: Reals) -> NDArray[np.complex128]:
-        """(C, M) the phasors that these Doppler shifts give the elements, whose chirps come one after another."""
-        chirp, count = self.chirp, len(self.chirp.transmitters)
-        by_slot = np.exp(np.outer(bins, np.arange(count)) * (2j * np.pi / (chirp.loops * count)))
-        return by_slot[:, chirp.slots[chirp.channel_order]]
+        return decode(self.cells[doppler, :, ranges], bins, self.chirp)
 
     def offsets(self, doppler: NDArray[np.intp], ranges: NDArray[np.intp]) -> tuple[Reals, Reals]:
         """How far the true peak lies from each of these cells, in Doppler bins and in range bins."""
@@ -86,6 +94,24 @@ class RangeDoppler:
         """Whether these Doppler bins' neighbours tell where a peak lies. One in the clutter's notch says nothing."""
         loops = self.chirp.loops
         return ((np.minimum(doppler, loops - doppler) > 1) | (not self.is_notched)) & (loops >= MIN_TAPERED)
+
+
+@functools.lru_cache(maxsize=8)
+def _shortened(chirp: Chirp, samples: int) -> Chirp:
+    """The same sweep in fewer samples, which keeps the size of a range bin."""
+    if samples >= chirp.samples:
+        return chirp
+    return replace(chirp, samples=samples, sample_rate=chirp.sample_rate * samples / chirp.samples, half_band=False)
+
+
+def _transform(frame: Cube, kept: int) -> Cube:
+    """Both windows and FFTs. Of the range bins `kept` stay: the nearest, and last those that wrap round to bin 0."""
+    by_loop, by_sample = _tapers(*frame.shape)
+    if kept == frame.shape[2]:
+        return scipy.fft.fft(doppler_fft(frame, by_loop, by_sample), overwrite_x=True)
+    profiles = scipy.fft.fft(frame * by_sample[0], overwrite_x=True)
+    near = np.concatenate([profiles[..., : kept - _GUARD_BINS], profiles[..., -_GUARD_BINS:]], axis=2)
+    return doppler_fft(near, by_loop, np.ones(near.shape[1:], np.float32))
 
 
 def _peak_offset(power: Reals, length: int) -> Reals:

@@ -7,6 +7,7 @@ from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
 from doa_sbl.model.taper import window
+from doa_sbl.pipeline.radar.decoding import decode
 from doa_sbl.pipeline.radar.detection import detect, noise_floor
 from doa_sbl.pipeline.radar.range_doppler import RangeDoppler
 
@@ -40,7 +41,7 @@ def reflector_snapshots(block: Block, settings: Settings, range_m: float) -> NDA
     peak = near[spectrum.power[0, near].argmax()]
     analysis = window(chirp.samples) * np.exp(-2j * np.pi * peak * np.arange(chirp.samples) / chirp.samples)
     loops = _without_motion(block.data @ analysis.astype(np.complex64)).reshape(-1, chirp.channels)
-    return loops.T[chirp.channel_order].conj().astype(complex)
+    return decode(loops, np.zeros(len(loops)), chirp).T
 
 
 def _without_motion(loops: NDArray[np.complex64]) -> NDArray[np.complex64]:

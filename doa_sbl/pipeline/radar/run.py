@@ -60,7 +60,7 @@ def estimate_radar(
         cube: ADC samples as (loops, channels, samples), (loops, chirps of a loop, RX, samples) or
             (chirps, RX, samples), in the order in which they were taken.
         array: a board's name, or an array such as `mimo(tx, rx)` with its antennas in the order of their numbers.
-        chirp: the waveform, or the path of a TI .cfg file.
+        chirp: the waveform, or the path of a TI .cfg or .mmwave.json, an Infineon config.json or a chirp file.
         options: fields of `Settings`, such as `method`, `false_alarm`, `azimuth` and `remove_clutter`.
     """
     from doa_sbl.sources.radar.cubes import as_frame
@@ -83,6 +83,8 @@ def _finder(array: SensorArray, chirp: Chirp, settings: Settings) -> AngleFinder
         )
     if settings.min_range is not None and not 0 <= settings.min_range < chirp.max_range:
         raise InputError(f"The least range must lie within 0 to {chirp.max_range:.4g} m, not {settings.min_range}.")
+    if settings.max_range is not None and not settings.max_range > max(settings.min_range or 0, -chirp.range_bias):
+        raise InputError(f"The greatest range must lie above the least, in m. It is {settings.max_range}.")
     if settings.cell_dynamic_range is not None and not settings.cell_dynamic_range >= 0:
         raise InputError(f"A cell's dynamic range must be 0 dB or more, not {settings.cell_dynamic_range}.")
     if settings.remove_clutter and chirp.loops < 2:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from arrays.kinds import Reals
 from doa_sbl.pipeline.radar.cells import POWER, Cells
+from doa_sbl.pipeline.radar.decoding import encode
 from doa_sbl.pipeline.radar.detection import Detections
 from doa_sbl.pipeline.radar.focus import Focus, separate
 from doa_sbl.pipeline.radar.leaks import Peaks, are_targets
@@ -56,9 +57,7 @@ def place(
 
     cell, rank = np.nonzero(targets.power > 0)
     undone = np.divide(1, gains, out=np.zeros_like(gains), where=gains != 0)
-    recorded = (atoms[cell, rank].conj() * spectrum.motion(shifts[cell]) * undone.conj())[
-        :, np.argsort(chirp.channel_order)
-    ]
+    recorded = encode(atoms[cell, rank] * undone, shifts[cell], chirp)
     scale = np.sqrt(found.noise / cells.noise)[cell]  # back from corrected units
     listed = Peaks(
         _nearest(found.doppler[cell] + targets.across[cell, rank], chirp.loops),

@@ -42,7 +42,7 @@ class Walk:
     ) -> None:
         """`bins` (C,) are the signed Doppler shifts as measured, and `offsets` those of `RangeDoppler.offsets`."""
         chirp = spectrum.chirp
-        most = max(MOST_WRAPS, len(chirp.transmitters)) if unwrap else 0
+        most = max(MOST_WRAPS, chirp.loop_chirps) if unwrap else chirp.has_empty_bands * (chirp.loop_chirps // 2)
         self.wraps = np.arange(-most, most + 1)
         self._shifts = bins[:, None] + chirp.loops * self.wraps
         self._misfit = np.zeros(self._shifts.shape)  # in noise variances

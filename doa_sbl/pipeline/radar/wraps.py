@@ -49,7 +49,7 @@ def choose(seen: Candidates, ranges: Reals, own: Reals | None, chirp: Chirp) -> 
     speed_cost, evidence = _speed_cost(seen, own, chirp), seen.cost.copy()
     if own is not None:
         evidence -= np.logaddexp(stillness(own, seen.velocity, seen.toward, seen.blur, chirp)[0], 0)
-    rows, slots = np.arange(len(ranges)), len(chirp.transmitters)
+    rows, slots = np.arange(len(ranges)), chirp.loop_chirps
     column, margin = _best(evidence, speed_cost, slots)
     if (margin < _NEIGHBOURS).any():
         support, places = np.zeros_like(evidence), ranges[:, None, None] * seen.toward

@@ -117,7 +117,7 @@ def as_frame(cube: NDArray[Any], chirp: Chirp, axes: str | None) -> tuple[NDArra
 
 def _fitting(shape: list[int], is_real: bool, chirp: Chirp) -> list[str]:
     """Every way to name the axes that agrees with their sizes."""
-    slots = len(chirp.transmitters)
+    slots = chirp.loop_chirps
     sizes = {"l": chirp.loops, "t": slots, "c": chirp.loops * slots, "r": len(chirp.receivers), "q": 2}
     sizes |= {"m": chirp.channels, "s": chirp.samples}
     names = [

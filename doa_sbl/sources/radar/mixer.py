@@ -42,7 +42,7 @@ def draw_frame(
     antennas have that `coupling`. A target outside the chirp's ranges is not heard, as if it were filtered out.
     """
     targets = targets[(targets[:, 0] > 0) & (targets[:, 0] < chirp.max_range)]
-    echoes = np.zeros((chirp.samples, chirp.loops, chirp.channels), np.complex64)
+    echoes = np.zeros((chirp.samples, len(_moments(chirp)), chirp.elements), np.complex64)
     for start in range(0, len(targets), _TARGETS_AT_ONCE):
         by_loop, by_element = _factors(chirp, array, targets[start : start + _TARGETS_AT_ONCE], rng)
         echoes += by_loop @ by_element
@@ -54,7 +54,16 @@ def draw_frame(
         faults = faults @ coupling_matrix(array, coupling)
     to_channels = faults.conj()[np.argsort(chirp.channel_order)].astype(np.complex64)
     frame = rng.standard_normal((*chirp.shape, 2), np.float32).view(np.complex64)[..., 0] * np.float32(np.sqrt(0.5))
-    return frame + to_channels @ np.ascontiguousarray(echoes.transpose(1, 2, 0))
+    heard = to_channels @ np.ascontiguousarray(echoes.transpose(1, 2, 0))
+    if chirp.phase_steps is not None:  # each receiver hears the sum of all transmitters
+        heard = chirp.code[:, None].astype(np.complex64) @ heard.reshape(chirp.loops, *chirp.code.shape, -1)
+    return frame + heard.reshape(chirp.shape)
+
+
+def _moments(chirp: Chirp) -> NDArray[np.float64]:
+    """When the first transmitter sends, in s from the middle of the frame."""
+    count = chirp.loops * (1 if chirp.phase_steps is None else chirp.loop_chirps)
+    return (np.arange(count) - count / 2) * (chirp.loops * chirp.loop_seconds / count)
 
 
 def _factors(
@@ -69,11 +78,10 @@ def _factors(
 
     in_chirp = np.arange(chirp.samples)[:, None, None] / chirp.sample_rate
     cycles_per_m = (chirp.start_frequency + chirp.slope * (chirp.adc_start + in_chirp)) / SPEED_OF_LIGHT
-    in_loop = chirp.slots[chirp.channel_order] * chirp.chirp_seconds + in_chirp
-    in_frame = (np.arange(chirp.loops) - chirp.loops / 2) * chirp.loop_seconds
+    in_loop = chirp.slots[chirp.channel_order] * chirp.chirp_seconds * (chirp.phase_steps is None) + in_chirp
     by_element = _phasors(cycles_per_m * (paths + 2 * velocities[:, None] * in_loop) + rng.random((len(ranges), 1)))
     amplitudes = np.sqrt(10 ** (snr_db / 10) * noise_gain(chirp)).astype(np.float32)
-    return _phasors(cycles_per_m * np.outer(in_frame, 2 * velocities)) * amplitudes, by_element
+    return _phasors(cycles_per_m * np.outer(_moments(chirp), 2 * velocities)) * amplitudes, by_element
 
 
 def _phasors(cycles: NDArray[np.float64]) -> NDArray[np.complex64]:

@@ -63,8 +63,13 @@ def corrections(chirp: Chirp, array: SensorArray) -> NDArray[np.complex128]:
 
 
 def in_time_order(chirp: Chirp, values: NDArray[np.float64] | None) -> NDArray[np.float64] | None:
-    """Values (M, ...) of the array's elements, in the order of a frame's channels."""
-    return None if values is None else values[np.argsort(chirp.channel_order)]
+    """Weights (M,) of the array's elements, for a frame's channels. Transmitters that send at once share theirs."""
+    if values is None:
+        return None
+    table = values[np.argsort(chirp.channel_order)].reshape(-1, len(chirp.receivers))
+    if chirp.phase_steps is None:
+        return table.ravel()
+    return np.tile(table.sum(axis=0) / np.maximum(np.count_nonzero(table, axis=0), 1), chirp.loop_chirps)
 
 
 def unit_metres(chirp: Chirp, array: SensorArray) -> float:
@@ -75,7 +80,7 @@ def unit_metres(chirp: Chirp, array: SensorArray) -> float:
 @functools.lru_cache(maxsize=8)  # estimators are kept by array object, so captures must share it
 def _in_use(array: SensorArray, chirp: Chirp, is_preset: bool, leave_out: tuple[int, ...]) -> SensorArray:
     """An array with one element a channel is taken as it is: it may have been calibrated with these very chirps."""
-    if is_preset or len(array) != chirp.channels:
+    if is_preset or len(array) != chirp.elements:
         array = array.select(_used_elements(array, chirp))
     return array.without(leave_out).focused(None)
 
@@ -84,7 +89,7 @@ def _used_elements(array: SensorArray, chirp: Chirp) -> list[int]:
     """The elements of a whole board that the chirp uses, by rising antenna number."""
     if array.legs is None:
         raise InputError(
-            f"The array has {len(array)} elements, but the radar has {len(chirp.transmitters)} chirps a loop and "
+            f"The array has {len(array)} elements, but the radar has {len(chirp.transmitters)} transmitters and "
             f"{len(chirp.receivers)} receivers. Give the board, or a file of TX and RX positions."
         )
     transmitters = array.legs[0]
