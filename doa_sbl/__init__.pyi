@@ -28,6 +28,8 @@ from .evaluation.portrait import plot_array as plot_array
 from .evaluation.sweep import evaluate as evaluate
 from .files.array_files import load_array as load_array
 from .files.array_files import save_array as save_array
+from .files.radar.chirp_file import save_chirp as save_chirp
+from .files.radar.config_files import load_chirp as load_chirp
 from .files.settings_file import load_settings as load_settings
 from .files.settings_file import save_settings as save_settings
 from .model.chirp import Chirp as Chirp

@@ -50,6 +50,7 @@ def command(
     source, and --splitter calibrates the receiver alone.
     """
     from doa_sbl.files.array_files import save_array
+    from doa_sbl.files.radar.recordings import is_radar
     from doa_sbl.pipeline.calibrate import calibrate_captures, calibrate_splitter
     from doa_sbl.pipeline.calibrate_blind import calibrate_blind
     from doa_sbl.pipeline.frame_spread import LISTEN_SECONDS
@@ -61,9 +62,10 @@ def command(
         _refuse("--blind", known)
     if seconds is not None and not (blind and "://" in (capture or "")):
         raise InputError("--seconds says how long --blind listens to a stream. Leave it out.")
-    if settings.radar_config and settings.distance is not None:
+    has_chirps = bool(settings.radar_config or (capture and is_radar(capture, settings)))
+    if has_chirps and settings.distance is not None:
         raise InputError("For a raw radar capture, give the reflector's --range in m, not a --distance.")
-    if range_m is not None and not settings.radar_config:
+    if range_m is not None and not has_chirps:
         raise InputError("--range is for raw radar captures. Give --radar-config too, or the source's --distance.")
     span = _elevations(elevation, may_be_range=blind)
     captures, azimuths, elevations = _references(capture, azimuth, span[0] if span else 0.0, sweep, logged)

@@ -31,13 +31,17 @@ def command(
     """
     from doa_sbl.cli.outputs import Output, PipeOutput, PlotOutput, RowsOutput, SignalsOutput, TableOutput
     from doa_sbl.cli.reading import run_capture
+    from doa_sbl.files.point_clouds import check_points
     from doa_sbl.files.provenance import describe_files
+    from doa_sbl.files.radar.recordings import is_radar
     from doa_sbl.pipeline.outputs import open_outputs
 
     check_outputs([*captures, settings.array, settings.radar_config], results=to.out, plot=plot)
     savers = [SignalsOutput(signals, captures)] if signals else []
     used_files = describe_files(settings)
-    if settings.radar_config:
+    has_points = any(is_radar(capture, settings) for capture in captures)
+    check_points(to.out or "", has_points)
+    if has_points:
         from doa_sbl.sources.radar import without_later_parts
 
         captures = without_later_parts(captures, settings)

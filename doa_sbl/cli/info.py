@@ -55,12 +55,13 @@ def command(captures: tuple[str, ...], settings: Settings, plot: str | None) -> 
 
 
 def _describe(capture: str, settings: Settings) -> Rows:
+    from doa_sbl.files.radar.recordings import is_radar
     from doa_sbl.sources.description import describe_capture
     from doa_sbl.sources.opening import open_source
 
     if "://" in capture:
         raise InputError("info describes files. To look at a stream, use estimate with --frames 1.")
-    if not settings.radar_config:
+    if not is_radar(capture, settings):
         return describe_capture(capture, settings)
     with open_source(capture, settings) as source:
         chirp = next(source.blocks(0, 1)).chirp
@@ -68,6 +69,7 @@ def _describe(capture: str, settings: Settings) -> Rows:
         return [
             ("Frames", f"{source.n_frames} of {chirp.loops} loops, {chirp.channels} channels, {chirp.samples} samples"),
             ("Range", f"up to {chirp.max_range:.3g} m, in steps of {chirp.range_step:.3g} m"),
+            ("Velocity", f"within {chirp.max_velocity:.3g} m/s, in steps of {chirp.velocity_step:.3g} m/s"),
             *(("Note", note) for note in source.notes),
         ]
 

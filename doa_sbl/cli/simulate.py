@@ -9,7 +9,7 @@ from doa_sbl.cli.imperfections import with_imperfections
 from doa_sbl.cli.options import Numbers, with_settings
 from doa_sbl.cli.paths import check_outputs
 from doa_sbl.model.errors import InputError
-from doa_sbl.model.settings import ArraySettings, RadarSettings, Settings, StreamSettings
+from doa_sbl.model.settings import ArraySettings, RadarSettings, Settings, StreamSettings, as_flag
 
 _STREAM_RATE, _STREAM_SNAPSHOTS = 50_000.0, 4096
 _RADAR_RANGE = 5.0
@@ -58,7 +58,7 @@ def command(
             )
         if "://" in out or sample_rate or scene["snapshots"] or scene["coherent"]:
             raise InputError(
-                "A radar capture is a file whose sampling the .cfg sets. "
+                "A radar capture is a file whose sampling its chirps set. "
                 "Give it no URL, --sample-rate, --snapshots or --coherent."
             )
         with simulating(out):
@@ -96,7 +96,9 @@ def _write_radar(
     angles, frames = (scene["azimuth"], scene["elevation"]), scene["frames"] or 1
     errors = {name: scene[name] for name in ("seed", "gain_error", "coupling")}
     used = simulate_capture(out, settings, *angles, ranges, velocities, scene["snr_db"], frames, **errors)
-    click.echo(f"Wrote {out}. Read it with --array {used.array} --radar-config {used.radar_config}", err=True)
+    needed = {name: getattr(used, name) for name in ("array", "radar_config", "subframe")}
+    flags = " ".join(as_flag(name, str(value)) for name, value in needed.items() if value is not None)
+    click.echo(f"Wrote {out}. Read it with {flags}", err=True)
 
 
 def _serve(url: str, settings: Settings, rate: float, frames: int | None, snapshots: int | None, **scene: Any) -> None:

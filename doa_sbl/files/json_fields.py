@@ -1,4 +1,4 @@
-"""What settings files and array files share: JSON that people edit, with a format and a version."""
+"""What settings, array and chirp files share: JSON that people edit, with a format and a version."""
 
 import json
 from typing import Any
@@ -6,10 +6,11 @@ from typing import Any
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.typed import to_whole
 
-SETTINGS, ARRAY = "doa-sbl settings", "doa-sbl array"
+SETTINGS, ARRAY, CHIRP = "doa-sbl settings", "doa-sbl array", "doa-sbl chirp"
 _WHAT_IT_IS = {
     SETTINGS: "It is a settings file. Give it as --settings.",
     ARRAY: "It is an array file. Give it as --array.",
+    CHIRP: "It is a chirp file. Give it as --radar-config.",
     "doa-sbl batch": "It is the record of a batch. Give a file of the kind that is asked for.",
 }
 

@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
-from doa_sbl.files import results_csv, results_json, results_mat, results_parquet
+from doa_sbl.files import point_clouds, results_csv, results_json, results_mat, results_parquet
 from doa_sbl.files.atomic import replacing
 from doa_sbl.files.slot import Slot, write_at
 from doa_sbl.model.errors import InputError
@@ -40,6 +40,7 @@ FORMATS = {
     **dict.fromkeys(results_json.ENDINGS, Format(results_json.Writer, results_json.holds_results)),
     **dict.fromkeys(results_parquet.ENDINGS, Format(results_parquet.Writer, results_parquet.holds_results, False)),
     **dict.fromkeys(results_mat.ENDINGS, Format(results_mat.Writer, results_mat.holds_results, False)),
+    **{ending: Format(writer, point_clouds.holds_results, False) for ending, writer in point_clouds.WRITERS.items()},
 }
 
 

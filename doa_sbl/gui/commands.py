@@ -13,6 +13,8 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from doa_sbl.files.atomic import replacing
 from doa_sbl.files.overwriting import PICTURE, RESULTS, SETTINGS, check_output, is_input
+from doa_sbl.files.radar.config_files import is_config
+from doa_sbl.files.radar.recordings import is_radar
 from doa_sbl.files.settings_file import load_settings, save_settings
 from doa_sbl.gui.panels.dialogs import RECEIVER, CalibrationDialog, OpenDialog, UrlDialog
 from doa_sbl.gui.panels.send_dialog import SendDialog
@@ -22,11 +24,13 @@ from doa_sbl.gui.running.recorder import FORMATS, RADAR_FORMATS
 from doa_sbl.gui.running.session import Notice, Session
 from doa_sbl.model.destinations import Destinations
 from doa_sbl.model.errors import InputError
-from doa_sbl.model.settings import RadarSettings, Settings
+from doa_sbl.model.settings import ArraySettings, RadarSettings, Settings
+from doa_sbl.sources import radar
 
 # What describes one capture, and would mislead with the next.
 _OF_ONE_CAPTURE = ("variable", "axes", "iq", "channel_offset", "channel_bandwidth", "scan_channels", "tune", "gain")
 _OF_A_SIMULATION = ("snapshots", "leave_out", "distance")
+_OF_A_BOARD = (*ArraySettings.__dataclass_fields__, "channels", "conjugate")
 _SETTINGS_FILES = "Settings (*.json)"
 
 
@@ -51,15 +55,20 @@ class Commands:
         job, settings = self._session.job, self._session.settings
         if job and job.capture != capture:
             stale = (*_OF_ONE_CAPTURE, *(() if job.capture else _OF_A_SIMULATION))
+            if is_radar(capture, Settings()):  # it brings its own chirps, and only one like it shares its board
+                is_alike = job.capture and is_radar(job.capture, Settings())
+                stale += ("radar_config", "subframe", *(() if is_alike else _OF_A_BOARD))
             settings = replace(settings, **{name: getattr(Settings(), name) for name in stale})
         self._session.open(capture, replace(settings, **changes))
 
     def take_files(self, paths: list[str]) -> None:
-        """Dropped files: a capture, a radar's .cfg, saved settings, or any of these together."""
-        configs, saved = ([path for path in paths if path.lower().endswith(end)] for end in (".cfg", ".json"))
+        """Dropped files: a capture, a radar's configuration, saved settings, or any of these together."""
+        paths = list(radar.without_later_parts(paths, Settings()))  # a recording's own files go with it
+        configs = list(filter(is_config, paths))
+        saved = [path for path in paths if path.lower().endswith(".json") and path not in configs]
         captures = [path for path in paths if path not in configs + saved]
         saved.sort(key=lambda path: not path.endswith("settings.json"))  # a recording's array lies beside them
-        changes: dict[str, Any] = {"radar_config": configs[0]} if configs else {}
+        changes: dict[str, Any] = {"radar_config": configs[0], "subframe": None} if configs else {}
         if saved and captures:
             self._session.request(lambda: self._session.open(captures[0], replace(load_settings(saved[0]), **changes)))
         elif saved:

@@ -59,6 +59,8 @@ class Chirp:
             if numbers.ndim != 1 or numbers.dtype.kind not in "iu" or numbers.min(initial=0) < 0 or not numbers.size:
                 raise InputError(f"List the {name} by their numbers from 0, such as (0, 1).")
             object.__setattr__(self, name, tuple(numbers.tolist()))
+        if len(set(self.receivers)) < len(self.receivers):
+            raise InputError("List the receivers each once.")
         if len(self.transmitters) > MAX_SLOTS:
             raise InputError(f"A loop holds at most {MAX_SLOTS} chirps, but this one has {len(self.transmitters)}.")
         if self.phase_steps is not None:

@@ -15,7 +15,9 @@ class Destinations:
     """Each field is also an option of `estimate` and `gui`, and a keyword of `open_outputs`."""
 
     out: str | None = option(
-        None, "Write the rows as .csv, .jsonl, .parquet or .mat; those of a stream as they come.", metavar="FILE"
+        None,
+        "Write the rows as .csv, .jsonl, .parquet or .mat, a stream's as they come; radar points also as .ply or .pcd.",
+        metavar="FILE",
     )
     udp: str | None = option(None, "Send each row as a JSON datagram to this address.", metavar="HOST:PORT")
     kraken_app: str | None = option(

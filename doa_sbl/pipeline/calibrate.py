@@ -13,6 +13,7 @@ from doa_sbl.estimation.calibration.reference import Reference, examine
 from doa_sbl.estimation.calibration.report import CalibrationReport, check_count, fit_references
 from doa_sbl.estimation.calibration.splitter import fit_splitter
 from doa_sbl.estimation.inputs import covariance_columns
+from doa_sbl.files.radar.recordings import is_radar
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
@@ -65,7 +66,7 @@ def calibrate_captures(
 
 def calibrate_splitter(capture: str | Path, settings: Settings) -> CalibrationReport:
     """Calibrate the receiver from a file or stream of one signal that a splitter feeds to every input."""
-    if settings.radar_config:
+    if is_radar(capture, settings):
         raise InputError("A radar cannot be fed through a splitter. Calibrate it on a reflector, or with --blind.")
     reference, array, _, notes = _examine_capture(capture, settings, None)
     report = fit_splitter(reference, array)

@@ -61,7 +61,10 @@ class CaptureRows(Tabular):
         return plot_rows(self.columns, path)
 
     def save(self, path: str | Path) -> None:
-        """Write the rows as the ending says: .csv, .jsonl, .parquet or .mat. Only earlier rows are replaced."""
+        """Write the rows as the ending says: .csv, .jsonl, .parquet or .mat, and a radar's also .ply or .pcd.
+
+        Only earlier rows are replaced.
+        """
         check_output(path, RESULTS)
         with writing_rows(path) as table:
             table.add(self.capture, self.columns)

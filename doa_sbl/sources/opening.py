@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from doa_sbl.files.radar.recordings import is_radar
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import Settings
 from doa_sbl.sources.source import Source
@@ -14,9 +15,9 @@ def open_source(capture: str | Path, settings: Settings) -> Source:
         from doa_sbl.sources.live import open_stream
 
         return open_stream(name, settings)
-    if settings.radar_config:
+    if is_radar(name, settings):
         if settings.channels:
-            raise InputError("A radar's .cfg gives its channels. Drop --channels; --leave-out ignores some.")
+            raise InputError("A radar's configuration gives its channels. Drop --channels; --leave-out ignores some.")
         from doa_sbl.sources.radar import open_radar
 
         return open_radar(name, settings)

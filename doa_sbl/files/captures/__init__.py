@@ -36,7 +36,7 @@ _MODULES = {ending: module for module, endings in _ENDINGS.items() for ending in
 CAPTURE_SUFFIXES = tuple(ending for ending in _MODULES if ending != ".sigmf-data")
 _NO_CAPTURES = {
     ".cfg": "It is a configuration, not a capture. Give a radar's .bin file, and this one as --radar-config.",
-    ".json": "It is JSON, not a capture. Give an array file as --array, and saved settings as --settings.",
+    ".json": "It is JSON, not a capture. Give it as --array, --settings or --radar-config, whichever it is.",
 }
 CHANNEL_MARK = "{ch}"  # stands for the channel's number in the names of raw files with one channel each
 
@@ -51,7 +51,9 @@ def read_capture(name: str | Path, settings: Settings, size: int | None = None) 
                 return _module("file_meta").read_channels(paths)
             return _module("raw").read_channels(path, paths, settings)
         if path.is_dir():
-            raise CaptureError("It is a folder. Name a file, or give the folder to doa-sbl batch.")
+            raise CaptureError(
+                "It is a folder, and no radar's recording. Name a file, or give the folder to doa-sbl batch."
+            )
         if not path.is_file():
             raise CaptureError("There is no such file. Check its name.")
         if not path.stat().st_size:

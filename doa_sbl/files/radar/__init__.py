@@ -1,1 +1,1 @@
-"""The files of TI radars: their configuration and their raw captures."""
+"""The files of radars: their configurations, which `config_files.py` tells apart, and their raw captures."""

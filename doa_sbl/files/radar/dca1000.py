@@ -8,11 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.jit.compiled import kernel
+from doa_sbl.files.radar.config import Adc
 from doa_sbl.files.radar.layout import find_reading, is_mirrored
 from doa_sbl.files.radar.parts import all_parts
 from doa_sbl.files.radar.probe import Reading
-from doa_sbl.files.radar.ti_config import Adc
-from doa_sbl.files.radar.words import Words, as_recorded, chirp_words, frame_bytes, to_counts, word_places
+from doa_sbl.files.radar.words import (
+    SubframeWords,
+    Words,
+    as_recorded,
+    chirp_words,
+    frame_bytes,
+    other_bytes,
+    to_counts,
+    word_places,
+)
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import CaptureError
 
@@ -38,15 +47,19 @@ class RawCapture:
         head, size = self._words.head(), self._words.size
         _refuse_packets(head.tobytes())
         adc = as_recorded(adc, chirp, head) if check else adc
-        self.frame_bytes = frame_bytes(chirp, adc)
-        if size < self.frame_bytes:
+        self._own_bytes, (before, after) = frame_bytes(chirp, adc), other_bytes(chirp, adc)
+        self.frame_bytes = before + self._own_bytes + after
+        if size < before + self._own_bytes:
             raise CaptureError(
                 f"It holds {size} bytes, but one frame has {self.frame_bytes}. "
-                "Check that the .cfg is the one that made it."
+                "Check that the configuration is the one that made it."
             )
+        if before or after:
+            self._words = SubframeWords(self.parts, before, self._own_bytes, self.frame_bytes)
         self.adc, self.start = find_reading(self._words, chirp, adc) if check else Reading(adc)
         self._places = word_places(chirp, self.adc)
-        self.n_frames, self.spare_bytes = divmod(size - self.start, self.frame_bytes)
+        self.n_frames = (self._words.size - self.start) // self._own_bytes
+        self.spare_bytes = max(size - self.start - self.n_frames * self.frame_bytes, 0)
 
     def is_mirrored(self) -> bool:
         """Whether the first frame looks as if I and Q were swapped."""
@@ -54,12 +67,17 @@ class RawCapture:
 
     def read(self, start: int, stop: int) -> NDArray[Any]:
         """Frames (F, loops, channels, samples) in ADC counts: complex64, or float32 from a real ADC."""
-        words = self._words.read(self.start + start * self.frame_bytes, (stop - start) * self.frame_bytes // 2)
+        words = self._words.read(self.start + start * self._own_bytes, (stop - start) * self._own_bytes // 2)
         words = words.reshape(-1, chirp_words(self._chirp, self.adc))
-        values = np.empty((len(words), len(self._places)), np.float32)
-        _gather(words, self._places, values)
-        values = to_counts(values, self.adc)
-        return (values if self.adc.is_real else values.view(np.complex64)).reshape(-1, *self._chirp.shape)
+        return to_samples(words, self._places, self.adc).reshape(-1, *self._chirp.shape)
+
+
+def to_samples(words: NDArray[np.int16], places: NDArray[np.uint32], adc: Adc) -> NDArray[Any]:
+    """(chirps, RX x samples) in ADC counts, from the words (chirps, N) and their `word_places`."""
+    values = np.empty((len(words), len(places)), np.float32)
+    _gather(words, places, values)
+    values = to_counts(values, adc)
+    return values if adc.is_real else values.view(np.complex64)
 
 
 def _refuse_packets(head: bytes) -> None:

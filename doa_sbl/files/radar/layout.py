@@ -3,8 +3,8 @@
 import contextlib
 from collections.abc import Iterable
 
+from doa_sbl.files.radar.config import Adc
 from doa_sbl.files.radar.probe import Probe, Reading
-from doa_sbl.files.radar.ti_config import Adc
 from doa_sbl.files.radar.words import GROUP, PACKET_BYTES, Words, chirp_words, frame_bytes, word_places
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import CaptureError, InputError

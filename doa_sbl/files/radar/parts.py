@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from doa_sbl.files.radar.config import Adc
 from doa_sbl.files.radar.layout import CLEAR
 from doa_sbl.files.radar.probe import Probe, Reading
-from doa_sbl.files.radar.ti_config import Adc
-from doa_sbl.files.radar.words import PACKET_BYTES, Words, as_recorded, frame_bytes
+from doa_sbl.files.radar.words import PACKET_BYTES, Words, as_recorded, frame_bytes, other_bytes
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import CaptureError
 
@@ -44,21 +44,20 @@ def _joined(files: Iterator[Path], chirp: Chirp, adc: Adc) -> list[Path]:
         return []
     first = Words(parts)
     adc = as_recorded(adc, chirp, first.head())
-    frame, before = frame_bytes(chirp, adc), [first.size]
+    frame, before = frame_bytes(chirp, adc) + sum(other_bytes(chirp, adc)), [first.size]
     for file in itertools.takewhile(Path.is_file, files):
         words = Words([file])
         rest = -sum(before) % frame  # of the frame that was cut
-        if not rest or not _continues(words, rest, before[-1], chirp, adc):
+        if not rest or not _continues(words, frame, rest, before[-1], chirp, adc):
             break
         parts.append(file)
         before.append(words.size)
     return parts
 
 
-def _continues(words: Words, rest: int, size_before: int, chirp: Chirp, adc: Adc) -> bool:
+def _continues(words: Words, frame: int, rest: int, size_before: int, chirp: Chirp, adc: Adc) -> bool:
     """Whether a file's first `rest` bytes end a frame. The samples tell if they can, and else the sizes."""
-    frame = frame_bytes(chirp, adc)
-    if words.size >= frame // chirp.loops:
+    if words.size >= frame // chirp.loops and not any(adc.others):
         probe, alone, joined = Probe(words, 0, chirp, adc), Reading(adc), Reading(adc, rest)
         if probe.evidence(alone, joined) > CLEAR:
             return False

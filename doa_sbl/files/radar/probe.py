@@ -12,7 +12,7 @@ import scipy.fft
 from numpy.typing import NDArray
 
 from arrays.kinds import Reals
-from doa_sbl.files.radar.ti_config import Adc
+from doa_sbl.files.radar.config import Adc
 from doa_sbl.files.radar.words import GROUP, Words, chirp_words, to_counts, word_places
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.taper import window

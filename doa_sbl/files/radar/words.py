@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from doa_sbl.files.radar.ti_config import Adc
+from doa_sbl.files.radar.config import Adc
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import CaptureError, InputError
 
@@ -53,6 +53,24 @@ class Words:
         return words
 
 
+class SubframeWords(Words):
+    """One subframe of each frame, as if nothing lay between them. All three sizes are in bytes."""
+
+    def __init__(self, parts: Sequence[Path], before: int, own: int, period: int) -> None:
+        super().__init__(parts)
+        self._before, self._own, self._period = before, own, period
+        self.size = (self.size + period - before - own) // period * own
+
+    def read(self, offset: int, count: int) -> NDArray[np.int16]:
+        pieces, end = [np.empty(0, np.int16)], offset + 2 * count
+        while offset < end:
+            frame, inside = divmod(offset, self._own)
+            size = min(self._own - inside, end - offset)
+            pieces.append(super().read(frame * self._period + self._before + inside, size // 2))
+            offset += size
+        return np.concatenate(pieces)
+
+
 def as_recorded(adc: Adc, chirp: Chirp, head: NDArray[np.int16]) -> Adc:
     """The format with what single words show of the recorder's settings: filler lanes, and a toggled top bit."""
     head = head[head.any(axis=1)]  # lost packets are filled with zeros
@@ -72,11 +90,20 @@ def as_recorded(adc: Adc, chirp: Chirp, head: NDArray[np.int16]) -> Adc:
 
 def chirp_words(chirp: Chirp, adc: Adc) -> int:
     """How many words the recorder writes for one chirp, filler included."""
-    return len(chirp.receivers) * chirp.samples * (1 if adc.is_real else 2) * GROUP // len(adc.kept)
+    return _words(chirp.samples, chirp, adc)
 
 
 def frame_bytes(chirp: Chirp, adc: Adc) -> int:
     return 2 * chirp_words(chirp, adc) * chirp.loop_chirps * chirp.loops
+
+
+def other_bytes(chirp: Chirp, adc: Adc) -> tuple[int, int]:
+    """Of the subframes before this one, and of those after it."""
+    return 2 * _words(adc.others[0], chirp, adc), 2 * _words(adc.others[1], chirp, adc)
+
+
+def _words(samples: int, chirp: Chirp, adc: Adc) -> int:
+    return len(chirp.receivers) * samples * (1 if adc.is_real else 2) * GROUP // len(adc.kept)
 
 
 def word_places(chirp: Chirp, adc: Adc) -> NDArray[np.uint32]:
@@ -86,7 +113,7 @@ def word_places(chirp: Chirp, adc: Adc) -> NDArray[np.uint32]:
     words = words // len(adc.kept) * GROUP + np.take(adc.kept, words % len(adc.kept))
     run = 2 if adc.lanes == 2 else receivers  # words that are sent at once: all I, and then all Q
     if len(words) % (2 * run if adc.reordered or not adc.is_real else 1) or words[-1] >= chirp_words(chirp, adc):
-        raise InputError("The lanes carry samples in pairs, but a chirp has an odd number. Check the .cfg.")
+        raise InputError("The lanes carry samples in pairs, but a chirp has an odd number. Check the configuration.")
     if adc.reordered:  # the recorder dealt each two runs into pairs, whatever they held
         words = words.reshape(-1, run, 2).swapaxes(1, 2)
     values = words.reshape(-1, 1) if adc.is_real else words.reshape(-1, 2, run).swapaxes(1, 2)

@@ -40,6 +40,8 @@ DESTINATION_LABELS = {
 _UNITS = {"HZ": "Hz", "M/S": "m/s", "DEGREES": "°", "M": "m", "DB": "dB"}
 _BLANKS = {
     "distance": "far",
+    "max_range": "all",
+    "subframe": "the only one",
     "heading": "none",
     "leave_out": "none, or 3,7",
     "channels": "all, or 1,2,3,4",

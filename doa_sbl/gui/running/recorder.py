@@ -12,6 +12,7 @@ from doa_sbl.files.array_files import save_array
 from doa_sbl.files.captures import capture_writer
 from doa_sbl.files.captures.writer import CaptureWriter
 from doa_sbl.files.provenance import named_files
+from doa_sbl.files.radar.recordings import with_own_config
 from doa_sbl.files.settings_file import load_settings, save_settings
 from doa_sbl.files.slot import Slot
 from doa_sbl.gui.running.job import Job
@@ -41,7 +42,10 @@ class Recorder:
     def start(self, path: str, job: Job) -> None:
         with self._lock:
             if self._writer is None:
-                target, settings = Path(path), job.settings
+                target, settings = (
+                    Path(path),
+                    with_own_config(job.capture, job.settings) if job.capture else job.settings,
+                )
                 writer = radar.CubeWriter(target, settings) if job.is_radar else capture_writer(path, settings=settings)
                 needs_array = _is_bare(target) and not job.is_radar and _needs_own_array(settings)
                 writer.slot.endings += [_SETTINGS, *[_ARRAY] * needs_array]

@@ -12,6 +12,7 @@ from doa_sbl.files.batch.layout import RECORD, is_output
 from doa_sbl.files.batch.parts import part_key
 from doa_sbl.files.captures import CAPTURE_SUFFIXES, capture_files
 from doa_sbl.files.provenance import file_state, named_files
+from doa_sbl.files.radar.recordings import is_radar
 from doa_sbl.files.result_files import FORMATS
 from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.settings import Settings
@@ -113,7 +114,7 @@ def _natural(name: str) -> tuple[list[str | int], str]:
 
 def _files_of(name: str, settings: Settings) -> list[Path]:
     with contextlib.suppress(CaptureError, OSError):  # opening it will give the cause
-        if settings.radar_config:
+        if is_radar(name, settings):
             from doa_sbl.sources.radar import capture_parts
 
             return capture_parts(name, settings)

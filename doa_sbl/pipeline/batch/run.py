@@ -11,6 +11,7 @@ from doa_sbl.files.batch.folder import claim
 from doa_sbl.files.batch.layout import RESULTS, has_rows
 from doa_sbl.files.batch.parts import PartStore
 from doa_sbl.files.provenance import named_files
+from doa_sbl.files.radar.recordings import is_radar
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.batch.collect import collect, parts_of
@@ -42,24 +43,25 @@ def batch(
         workers: threads on this machine, by default one a core.
         scheduler: the address of a Dask scheduler, whose workers see the captures at the same paths.
         spectra: also keep each frame's spectrum.
-        formats: also write the rows beside results.csv as any of "jsonl", "parquet" and "mat".
+        formats: also write the rows beside results.csv as any of "jsonl", "parquet" and "mat", or "ply" and "pcd".
         progress: is called now and then with the share of the work that is done, from 0 to 1.
 
     A file or frame that fails raises nothing: the report and the folder hold its cause.
     """
     settings = _with_overrides(settings or Settings(), overrides)
-    if spectra and settings.radar_config:
+    names = [captures] if isinstance(captures, str | os.PathLike) else captures
+    inputs, skipped = find_inputs([os.fspath(name) for name in names], settings)
+    has_points = any(is_radar(capture.path, settings) for capture in inputs)
+    if spectra and has_points:
         raise InputError(
             "A radar frame has an angle spectrum for each cell, which a batch does not keep. Drop spectra."
         )
-    names = [captures] if isinstance(captures, str | os.PathLike) else captures
-    inputs, skipped = find_inputs([os.fspath(name) for name in names], settings)
     # A cluster's workers have their own working folders.
     full_paths: dict[str, Any] = {name: str(path.absolute()) for name, path in named_files(settings).items()}
     portable, folder = dataclasses.replace(settings, **full_paths), Path(out)
     if not any(capture.exists for capture in inputs) and has_rows(folder):
         raise InputError(f"There is no {inputs[0].name}, nor any other input. {folder} is as it was. Check the names.")
-    copies = plan_copies(folder, [formats] if isinstance(formats, str) else formats)
+    copies = plan_copies(folder, [formats] if isinstance(formats, str) else formats, has_points)
     with open_workers(workers, scheduler) as pool, claim(folder, settings, spectra) as store:
         try:
             store.drop_outdated([capture.key for capture in inputs if capture.exists])  # a disk may come back

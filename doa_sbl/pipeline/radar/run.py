@@ -52,7 +52,12 @@ def process_radar(block: Block, settings: Settings, workers: int | None) -> Resu
 
 
 def estimate_radar(
-    cube: ArrayLike, array: SensorArray | str, chirp: Chirp | str | Path, *, workers: int | None = None, **options: Any
+    cube: ArrayLike,
+    array: SensorArray | str | None,
+    chirp: Chirp | str | Path,
+    *,
+    workers: int | None = None,
+    **options: Any,
 ) -> RadarPicture:
     """The point cloud of one FMCW frame.
 
@@ -60,6 +65,7 @@ def estimate_radar(
         cube: ADC samples as (loops, channels, samples), (loops, chirps of a loop, RX, samples) or
             (chirps, RX, samples), in the order in which they were taken.
         array: a board's name, or an array such as `mimo(tx, rx)` with its antennas in the order of their numbers.
+            None takes those that the configuration gives.
         chirp: the waveform, or the path of a TI .cfg or .mmwave.json, an Infineon config.json or a chirp file.
         options: fields of `Settings`, such as `method`, `false_alarm`, `azimuth` and `remove_clutter`.
     """

@@ -86,8 +86,7 @@ class CubeFile:
             self._stored = stored = segment.samples
             self._axes = Axes(stored.shape, stored.dtype.kind != "c", chirp, settings.axes, segment.facts.is_matlab)
             self.n_frames = 1 if self._axes.frame_axis is None else stored.shape[self._axes.frame_axis]
-            self._is_unsigned = False
-            self._is_unsigned = _is_unsigned(self.read(0, 1))
+            self._is_unsigned = _is_unsigned(self._as_stored(0, 1))
             self._axes.check(self.read(0, 1)[0])
         except CaptureError:
             self.close()
@@ -96,12 +95,15 @@ class CubeFile:
         self.notes = self._axes.notes + [_UNSIGNED] * self._is_unsigned
 
     def read(self, start: int, stop: int) -> NDArray[Any]:
+        return (_signed if self._is_unsigned else _centred)(self._as_stored(start, stop))
+
+    def _as_stored(self, start: int, stop: int) -> NDArray[Any]:
         axis = self._axes.frame_axis
         with reading():
             values = (
                 self._stored.read(0, 0, self._stored.shape[0]) if axis is None else self._stored.read(axis, start, stop)
             )
-        return _signed(self._axes.frames(values)) if self._is_unsigned else self._axes.frames(values)
+        return self._axes.frames(values)
 
 
 def as_frame(cube: NDArray[Any], chirp: Chirp, axes: str | None) -> tuple[NDArray[Any], Chirp, list[str]]:
@@ -110,7 +112,7 @@ def as_frame(cube: NDArray[Any], chirp: Chirp, axes: str | None) -> tuple[NDArra
     if order.frame_axis is not None:
         raise InputError(f"The cube {cube.shape} holds several frames of {chirp.shape}. Pass them one by one.")
     frame, chirp = order.frames(cube)[0], replace(chirp, half_band=True) if order.is_real else chirp
-    frame, notes = (_signed(frame), [_UNSIGNED]) if _is_unsigned(frame) else (frame, [])
+    frame, notes = (_signed(frame), [_UNSIGNED]) if _is_unsigned(frame) else (_centred(frame), [])
     order.check(frame)
     return frame, chirp, notes
 
@@ -156,6 +158,13 @@ def _is_unsigned(frames: NDArray[Any]) -> bool:
     if not (0 <= probe.min() < 1 << 13 and 7 << 13 <= probe.max() < 1 << 16):
         return False
     return bool((probe % 1 == 0).all() and np.mean(np.abs(probe - 32768.0) < 1 << 14) < 0.1)
+
+
+def _centred(frames: NDArray[Any]) -> NDArray[Any]:
+    """An unsigned ADC rests at half its scale. That offset would pass for a huge echo, and hide the near ones."""
+    if frames.dtype.kind == "c" or not 0 <= frames.min() <= frames.max() < np.inf:
+        return frames
+    return (frames - frames.mean(axis=(-3, -1), keepdims=True, dtype=float)).astype(np.float32)
 
 
 def _signed(frames: NDArray[Any]) -> NDArray[np.complex64]:

@@ -7,13 +7,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.boards import BOARDS
+from arrays.boards import BOARDS, listed_geometry
 from arrays.sensor_array import METRES, SensorArray
-from doa_sbl.files.radar.ti_config import load_config
+from doa_sbl.files.radar.config import Adc, RadarConfig
+from doa_sbl.files.radar.config_files import load_config
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError, OpenQuestionError
 from doa_sbl.model.settings import Settings
 from doa_sbl.sources.geometry import resolve_array
+
+_LISTED = "Took the antennas from antGeometryCfg."
 
 
 def mount(chirp: Chirp, settings: Settings, own: SensorArray | None = None) -> tuple[Chirp, SensorArray, list[str]]:
@@ -43,16 +46,29 @@ def mount(chirp: Chirp, settings: Settings, own: SensorArray | None = None) -> t
     return chirp, array, notes
 
 
-def mount_given(
-    array: SensorArray | str, chirp: Chirp | str | Path, settings: Settings
+def mount_config(
+    config: RadarConfig, settings: Settings, own: SensorArray | None = None
 ) -> tuple[Chirp, SensorArray, list[str]]:
-    """`mount` for Python's callers, who give an array or its name, and a chirp or its .cfg file."""
-    if not isinstance(array, SensorArray | str | Path) or not isinstance(chirp, Chirp | str | Path):
-        raise InputError("Give an array or a board's name, and then a Chirp or the path of a .cfg file.")
-    chirp = chirp if isinstance(chirp, Chirp) else load_config(chirp).chirp
-    if isinstance(array, SensorArray):
-        return mount(chirp, settings, array)
-    return mount(chirp, replace(settings, array=str(array)))
+    """As `mount`, with the antennas that the configuration gives if there are no others."""
+    notes = [config.doubt] if config.doubt else []
+    if not settings.array and own is None and config.geometry:
+        own, notes = listed_geometry(config.geometry), [_LISTED, *notes]
+    elif not settings.array and own is None and config.board:
+        settings, notes = replace(settings, array=config.board), [f"Took the board as {config.board}.", *notes]
+    chirp, array, more_notes = mount(config.chirp, settings, own)
+    return chirp, array, notes + more_notes
+
+
+def mount_given(
+    array: SensorArray | str | None, chirp: Chirp | str | Path, settings: Settings
+) -> tuple[Chirp, SensorArray, list[str]]:
+    """`mount` for Python's callers, who give an array or its name, and a chirp or its configuration."""
+    if not isinstance(array, SensorArray | str | Path | None) or not isinstance(chirp, Chirp | str | Path):
+        raise InputError("Give an array or a board's name, and then a Chirp or the path of a .cfg or chirp file.")
+    config = RadarConfig(chirp, Adc()) if isinstance(chirp, Chirp) else load_config(chirp, settings.subframe)
+    if isinstance(array, SensorArray | None):
+        return mount_config(config, settings, array)
+    return mount_config(config, replace(settings, array=str(array)))
 
 
 def corrections(chirp: Chirp, array: SensorArray) -> NDArray[np.complex128]:

@@ -8,25 +8,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from arrays.boards import BOARDS
 from arrays.sensor_array import SensorArray
 from arrays.view import field_of_view
 from doa_sbl.files.atomic import replacing
-from doa_sbl.files.radar.ti_config import RadarConfig, load_config, parse_config
+from doa_sbl.files.radar.config_files import is_json
 from doa_sbl.files.radar.words import encode
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
 from doa_sbl.model.taper import noise_gain
-from doa_sbl.sources.geometry import resolve_array
 from doa_sbl.sources.radar.capture import adc_format
+from doa_sbl.sources.radar.examples import example_config as example_config
+from doa_sbl.sources.radar.examples import simulated_config, with_defaults
 from doa_sbl.sources.radar.mixer import draw_frame, target_table
-from doa_sbl.sources.radar.mounting import mount, mount_given
+from doa_sbl.sources.radar.mounting import mount_config, mount_given
 from doa_sbl.sources.scene import uneven_gains
 from doa_sbl.sources.simulator import Script, Simulator, Stage, Target
 
-DEFAULT_BOARD = "awr1843boost"
 MAX_BYTES = 1 << 32  # of a simulated capture
 _NOISE_COUNTS = 30.0  # rms in a written capture, unless strong targets would then clip
 
@@ -41,24 +40,8 @@ RADAR_SCRIPT = Script(
 )
 
 
-def example_config(board: str = DEFAULT_BOARD) -> str:
-    """The text of a .cfg for a simulation of this board, with the commands that a reader needs and no others."""
-    masks = (1, 2) if board == "awr1642boost" else (1, 4, 2)
-    lines = [
-        "% Written by doa-sbl for a simulated capture; version 1",
-        "dfeDataOutputMode 1",
-        f"channelCfg 15 {sum(masks)} 0",
-        "adcCfg 2 1",
-        "adcbufCfg -1 0 1 1 1",
-        f"profileCfg 0 {60 if board.startswith('iwr68') else 77} 40 6 60 0 0 30 1 256 5000 0 0 30",
-        *(f"chirpCfg {n} {n} 0 0 0 0 0 {mask}" for n, mask in enumerate(masks)),
-        f"frameCfg 0 {len(masks) - 1} 64 0 100 1 0",
-    ]
-    return "\n".join(lines) + "\n"
-
-
 def simulate_radar(
-    array: SensorArray | str,
+    array: SensorArray | str | None,
     chirp: Chirp | str | Path,
     ranges: ArrayLike,
     velocities: ArrayLike = 0,
@@ -68,14 +51,16 @@ def simulate_radar(
     snr_db: ArrayLike = 30,
     gain_error: float = 0.0,
     coupling: float = 0.0,
+    subframe: int | None = None,
     seed: int | None = None,
 ) -> NDArray[np.complex64]:
     """One frame (loops, channels, samples) of point targets, in noise of variance 1.
 
-    `array` and `chirp` are as for `estimate_radar`. Ranges are in m, velocities in m/s away from the radar and angles
-    in degrees. `snr_db` is per channel in a target's cell. `gain_error` and `coupling` are as for `simulate`.
+    `array`, `chirp` and `subframe` are as for `estimate_radar`. Ranges are in m, velocities in m/s away from the radar
+    and angles in degrees. `snr_db` is per channel in a target's cell.
+    `gain_error` and `coupling` are as for `simulate`.
     """
-    chirp, elements, _ = mount_given(array, chirp, Settings())
+    chirp, elements, _ = mount_given(array, chirp, Settings(subframe=subframe))
     targets = _checked(chirp, target_table(ranges, velocities, azimuth, elevation, snr_db))
     rng = np.random.default_rng(seed)
     return draw_frame(chirp, elements, targets, rng, uneven_gains(gain_error, rng, len(elements)), coupling)
@@ -96,32 +81,37 @@ def simulate_capture(
 ) -> Settings:
     """Write frames of moving targets as a DCA1000 .bin file, or as cubes in a .npy file. See `simulate_radar`.
 
-    With no `settings.radar_config`, `example_config` is used, and written beside `out` with the ending .cfg.
+    With no `settings.radar_config`, `example_config` is used, and written beside `out` as .cfg or .chirp.json.
+    A .bin file holds all subframes, and the ranges are those of `settings.subframe`.
     Returns the settings that read the capture.
     """
     out = Path(out)
     if out.suffix.lower() not in (".bin", ".npy"):
         raise InputError(f"Cannot write radar frames to {out}. End the name with .bin or .npy.")
-    settings, config = _with_defaults(settings)
-    chirp, array, _ = mount(config.chirp, settings)
-    adc = adc_format(config.adc, settings)
+    settings, config = with_defaults(settings)
+    chirp, is_cube = config.chirp, out.suffix.lower() == ".npy"
+    subframes = [config] if is_cube else [with_defaults(replace(settings, subframe=n))[1] for n in config.subframes]
+    mounted = [mount_config(each, settings)[:2] for each in subframes]
     targets = _checked(chirp, target_table(ranges, velocities, azimuth, elevation, snr_db))
-    if not 0 < frames * 8 * np.prod(chirp.shape, dtype=float) <= MAX_BYTES:
+    if not 0 < frames * 8 * sum(np.prod(each.chirp.shape, dtype=float) for each in subframes) <= MAX_BYTES:
         raise InputError(f"A simulation holds from one frame to {MAX_BYTES >> 30} GiB. Change the number of frames.")
     if settings.radar_config is None:
-        settings = replace(settings, radar_config=str(_write_config(out.with_suffix(".cfg"), settings)))
+        settings = replace(settings, radar_config=str(_write_config(out, settings)))
 
     rng = np.random.default_rng(seed)
-    gains = uneven_gains(gain_error, rng, len(array))
-    loudest = 4 + 2 * np.sqrt(10 ** (targets[:, 4] / 10) * noise_gain(chirp)).sum()
-    scale = np.float32(min(_NOISE_COUNTS, 2 ** (adc.bits - 1) / loudest))
+    gains = {size: uneven_gains(gain_error, rng, size) for size in {len(array) for _, array in mounted}}
+    senders = len(chirp.transmitters) if chirp.phase_steps else 1
+    power = 10 ** (targets[:, 4] / 10) * senders * max(noise_gain(each.chirp) for each in subframes)
+    scale = np.float32(min(_NOISE_COUNTS, 2 ** (config.adc.bits - 1) / (4 + 2 * np.sqrt(power).sum())))
     with replacing(out) as file:
-        if is_cube := out.suffix.lower() == ".npy":
+        if is_cube:
             header = {"descr": "<c8", "fortran_order": False, "shape": (frames, *chirp.shape)}
             np.lib.format.write_array_header_1_0(file, header)
         for _ in range(frames):
-            frame = scale * draw_frame(chirp, array, targets, rng, gains, coupling)
-            file.write(frame.tobytes() if is_cube else encode(frame, chirp, adc))
+            for each, (sent, array) in zip(subframes, mounted, strict=True):
+                moved = targets + np.outer(targets[:, 1], [each.delay - config.delay, 0, 0, 0, 0])
+                frame = scale * draw_frame(sent, array, moved, rng, gains[len(array)], coupling)
+                file.write(frame.tobytes() if is_cube else encode(frame, sent, adc_format(each.adc, settings)))
             targets[:, 0] += targets[:, 1] * _period(chirp)
     return settings
 
@@ -130,8 +120,8 @@ class RadarSimulator(Simulator):
     """Radar frames of a stage's targets in real time. A target that leaves the ranges comes back at their other end."""
 
     def __init__(self, settings: Settings, stage: Stage | None = None, name: str = "radar simulation") -> None:
-        settings, config = _with_defaults(settings)
-        self.chirp, array, notes = mount(config.chirp, settings)
+        settings, config = with_defaults(settings)
+        self.chirp, array, notes = mount_config(config, settings)
         # A board's array depends on the chirp, so the base class gets a stand-in of the same size.
         super().__init__(Settings(array=f"ula:{len(array)}"), stage or Stage(RADAR_SCRIPT), name)
         self.array, self.notes, self.frame_seconds = array, notes, _period(self.chirp)
@@ -157,24 +147,9 @@ class RadarSimulator(Simulator):
         return Block(data, self.array, first, "radar", times, chirp.sample_rate, chirp=chirp, truth=truth)
 
 
-def _with_defaults(settings: Settings) -> tuple[Settings, RadarConfig]:
-    settings = replace(settings, array=settings.array or DEFAULT_BOARD)
-    config = load_config(settings.radar_config) if settings.radar_config else parse_config(simulated_config(settings))
-    return settings, config
-
-
-def simulated_config(settings: Settings) -> str:
-    """The .cfg that a simulation takes for want of one. An array file gets that of a board like it."""
-    board = (settings.array or DEFAULT_BOARD).strip().lower()
-    if board not in BOARDS:
-        array = resolve_array(replace(settings, leave_out=(), distance=None))
-        is_60_ghz = 50e9 < (array.carrier or 0) < 70e9
-        board = "awr1642boost" if len(array) == 8 else "iwr6843isk" if is_60_ghz else DEFAULT_BOARD
-    return example_config(board)
-
-
-def _write_config(path: Path, settings: Settings) -> Path:
+def _write_config(capture: Path, settings: Settings) -> Path:
     content = simulated_config(settings).encode()
+    path = capture.with_suffix(".chirp.json" if is_json(content) else ".cfg")
     if path.is_file() and not path.read_bytes().startswith(content.partition(b";")[0]):
         raise InputError(f"{path} would be overwritten. Pass it as --radar-config, or give the capture another name.")
     with replacing(path) as file:

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from radar_mixer import small_chirp, two_lane_words
 
+from doa_sbl.files.radar.config import Adc
 from doa_sbl.files.radar.dca1000 import RawCapture
-from doa_sbl.files.radar.ti_config import Adc
 from doa_sbl.files.radar.words import encode
 from doa_sbl.model.errors import CaptureError
 

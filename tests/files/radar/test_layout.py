@@ -14,8 +14,8 @@ from radar_mixer import CONFIG, line_of_eight, make_chirp, mix
 
 import doa_sbl as ds
 from doa_sbl.cli.main import main
+from doa_sbl.files.radar.config import Adc
 from doa_sbl.files.radar.dca1000 import RawCapture
-from doa_sbl.files.radar.ti_config import Adc
 from doa_sbl.model.errors import CaptureError, OpenQuestionError
 from doa_sbl.pipeline.batch.inputs import find_inputs
 

@@ -1,7 +1,9 @@
 import pytest
 from radar_mixer import CONFIG
 
-from doa_sbl.files.radar.ti_config import Adc, load_config, parse_config
+from doa_sbl.files.radar.config import Adc
+from doa_sbl.files.radar.config_files import load_config
+from doa_sbl.files.radar.ti_config import parse_config
 from doa_sbl.model.errors import InputError
 
 THREE = CONFIG.replace("0 0 0 2\n", "0 0 0 4\nchirpCfg 2 2 0 0 0 0 0 2\n").replace("frameCfg 0 1", "frameCfg 0 2")
@@ -43,7 +45,9 @@ def test_a_file_as_windows_saves_it(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("dfeDataOutputMode 1", "dfeDataOutputMode 3", "Advanced frames"),
+        ("dfeDataOutputMode 1", "dfeDataOutputMode 2", "dfeDataOutputMode 1 or 3"),
+        ("dfeDataOutputMode 1", "dfeDataOutputMode 3", "no advFrameCfg"),
+        ("profileCfg", "chirpComnCfg", "chirp file"),
         ("adcCfg", "bpmCfg -1 1 0 1\nadcCfg", "bpmCfg off"),
         ("adcCfg", "lvdsStreamCfg -1 1 1 1\nadcCfg", "more than ADC samples"),
         ("0 0 0 2\n", "0 0 0 3\n", "mask 3"),
