@@ -4,6 +4,7 @@ Distances here are rms radians of phase change across the elements. A uniform li
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +18,7 @@ MAX_DICTIONARY = 50_000_000  # directions times elements
 
 _STEP_ONE_ANGLE, _STEP_TWO_ANGLES = 0.45, 0.6
 _WIDEST_STEP = math.radians(20)
+_WIDEST_ROWS = 4.0  # degrees
 
 
 def search_grid(array: SensorArray, view: View) -> NDArray[np.float64]:
@@ -58,6 +60,21 @@ def listed_grid(array: SensorArray, view: View, directions: ArrayLike) -> NDArra
         fixed = np.array([view.elevation.low if not view.elevation.is_free else 0.0])
         grid = _mesh(grid, fixed) if view.azimuth.is_free else _mesh(np.array([view.azimuth.low]), grid)
     return grid.astype(float)
+
+
+def default_grid(array: SensorArray, view: View) -> NDArray[np.float64]:
+    """As `regular_grid`. Where that is too large, as for a long and low array, each angle gets its own step."""
+    try:
+        return regular_grid(array, view)
+    except InputError:
+        if not (view.azimuth.is_free and view.elevation.is_free):
+            raise
+    azimuths, elevations, metric = _survey(array, view)
+    in_the_middle = np.diagonal(metric[..., len(azimuths) // 2, len(elevations) // 2])
+    steps = np.minimum(2.0 ** np.floor(np.log2(np.degrees(np.maximum(in_the_middle, 1e-9) ** -0.5))), _WIDEST_ROWS)
+    row = regular_grid(array, replace(view, elevation=view.elevation._replace(high=view.elevation.low)), steps[0])
+    column = regular_grid(array, replace(view, azimuth=view.azimuth._replace(high=view.azimuth.low)), steps[1])
+    return listed_grid(array, view, _mesh(row[:, 0], column[:, 1]))
 
 
 def nearest_points(grid: NDArray[np.float64], directions: NDArray[np.float64]) -> NDArray[np.intp]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from arrays.angles import wrap
-from arrays.grids import listed_grid, nearest_points, regular_grid, view_size
+from arrays.grids import default_grid, listed_grid, nearest_points, regular_grid, view_size
 from arrays.sensor_array import SensorArray
 from arrays.view import Span, View, extent, field_of_view
 from doa_sbl.model.errors import InputError
@@ -70,7 +70,9 @@ class Task(EstimatorOptions):
     @cached_property
     def grid(self) -> NDArray[np.float64]:
         """(N, 2) directions of the spectrum, in degrees."""
-        if self.grid_choice is None or isinstance(self.grid_choice, Real):
+        if self.grid_choice is None:
+            grid = default_grid(self.seen, self.window)
+        elif isinstance(self.grid_choice, Real):
             grid = regular_grid(self.seen, self.window, self.grid_choice)  # type: ignore[arg-type]
         else:
             grid = listed_grid(self.seen, self.window, self.grid_choice)
@@ -90,7 +92,7 @@ class Task(EstimatorOptions):
     @cached_property
     def covering_grid(self) -> NDArray[np.float64]:
         """(N + n, 2) the grid, then directions outside the window, for a model that must explain all the data."""
-        whole = regular_grid(self.seen, self.whole)
+        whole = default_grid(self.seen, self.whole)
         return np.vstack([self.grid, whole[~self.window.contains(whole)]])
 
     @cached_property
