@@ -44,11 +44,14 @@ def is_config(path: str | Path) -> bool:
 
 
 def is_json(content: bytes) -> bool:
-    return bool(_JSON.match(content))
+    """Also where something stands before it, so that the error is one about JSON."""
+    return bool(_JSON.match(content)) or (b'":' in content and b"channelcfg" not in content.lower())
 
 
 @functools.lru_cache(maxsize=8)
 def parse(content: bytes, subframe: int | None = None) -> RadarConfig:
+    if not content.strip():
+        raise InputError("It is empty. Copy or write it again.")
     if not is_json(content):
         return parse_config(content.decode("utf-8-sig", errors="replace"), subframe)
     fields = parse_json(content)

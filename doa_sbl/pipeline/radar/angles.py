@@ -12,6 +12,7 @@ from doa_sbl.estimation.task import Task
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.settings import Settings, estimator_options
 from doa_sbl.pipeline.radar.cells import AZIMUTH, POWER, ROW, Cells
+from doa_sbl.pipeline.radar.elevation import searched_elevation
 from doa_sbl.pipeline.radar.focus import PHASE_ERROR, Focus
 from doa_sbl.pipeline.radar.range_doppler import Indices
 from doa_sbl.pipeline.radar.squint import tapered_part, tapered_share
@@ -50,7 +51,7 @@ class AngleFinder:
         self._deciding: dict[str, Any] = {
             "method": settings.method if settings.method in _ENGINE_METHODS else "sbl",
             "azimuth": whole.azimuth[:2],
-            "elevation": whole.elevation[:2],
+            "elevation": searched_elevation(focus.array, whole.elevation),
         }
         self._final = self._deciding | {"method": settings.method}
         if settings.grid is not None or not settings.refine:

@@ -97,6 +97,10 @@ def test_a_file_that_is_cut_short_or_huge_is_refused(tmp_path):
     (path := tmp_path / "a.json").write_text(studio_json(studio_device([1, 2]))[:900])
     with pytest.raises(InputError, match=r"a\.json.*not valid JSON"):
         load_config(path)
+    for text, message in [("", "empty"), ("// mine\n" + json.dumps(TYPED), "not valid JSON")]:
+        path.write_text(text)
+        with pytest.raises(InputError, match=message):
+            load_config(path)
     with path.open("wb") as file:
         file.truncate(1 << 32)
     with pytest.raises(InputError, match="larger than 2 MiB"):

@@ -80,6 +80,18 @@ def test_the_empty_bands_keep_faint_fast_targets_from_passing_for_slow_ones():
     assert wrong <= 1
 
 
+@pytest.mark.parametrize("elevation", [-35, -22, 17, 22, 30])
+def test_of_the_elevations_that_look_alike_the_flattest_is_taken(elevation):
+    targets = [(3, 2.0, 20, elevation, 1)]
+    assert_points(estimate_radar(mix_at_once(DDM, TX, RX, targets, SHIFTED, 0.2), FOUR, DDM), targets)
+
+
+def test_a_steep_elevation_is_found_in_a_field_of_view_that_holds_it():
+    targets = [(3, 2.0, 10, 50, 1)]
+    cube = mix_at_once(DDM, TX, RX, targets, SHIFTED, 0.2)
+    assert_points(estimate_radar(cube, FOUR, DDM, elevation=(0, 70)), targets)
+
+
 def test_gains_and_a_channel_left_out_belong_to_the_decoded_elements():
     gains = np.exp(1j * np.random.default_rng(1).uniform(-3, 3, 16))
     chirp = replace(DDM, gains=tuple(gains))
