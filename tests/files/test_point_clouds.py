@@ -9,7 +9,7 @@ from pypcd4 import PointCloud
 from radar_mixer import small_chirp
 
 import doa_sbl as ds
-from doa_sbl.files.result_files import writing_rows
+from doa_sbl.files.result_files import FORMATS, writing_rows
 from doa_sbl.model.errors import InputError
 
 endings = pytest.mark.parametrize("ending", ["ply", "pcd"])
@@ -63,6 +63,14 @@ def test_points_that_come_live_end_in_one_file(rows, tmp_path, ending):
         table.add("a", rows.columns)
     np.testing.assert_allclose(read(path)["y"], rows.columns["y_m"], atol=1e-5)
     assert list(tmp_path.glob("points.*")) == [path]
+
+
+def test_one_frame_from_python_is_saved_in_every_format(tmp_path):
+    chirp = small_chirp()
+    picture = ds.estimate_radar(ds.simulate_radar("awr1642boost", chirp, 3, 0, 30, seed=1), "awr1642boost", chirp)
+    for ending in [*FORMATS] * 2:
+        picture.save(tmp_path / f"a{ending}")
+    assert read(tmp_path / "a.pcd")["y"] == pytest.approx([1.5], abs=0.03)
 
 
 def test_someone_elses_cloud_is_not_replaced(rows, tmp_path):

@@ -49,7 +49,15 @@ def read(fields: dict[str, Any]) -> RadarConfig:
         )
     _check_units(given)
     given["half_band"] = is_real or given.get("half_band", False)
-    return RadarConfig(Chirp(**given), Adc(bits, is_real))
+    chirp = Chirp(**given)
+    if chirp.frame_seconds is not None and not 0.999 * chirp.loops * chirp.loop_seconds < chirp.frame_seconds < 1e6:
+        raise InputError(
+            f"Its frame_seconds is {chirp.frame_seconds:g}, and a frame's chirps take "
+            f"{chirp.loops * chirp.loop_seconds:g} s. Check it, and that loops counts loops and not chirps."
+        )
+    if not abs(chirp.range_bias) < chirp.range_bins * chirp.range_step:
+        raise InputError(f"Its range_bias of {chirp.range_bias:g} m lies beyond its ranges. Give it in m.")
+    return RadarConfig(chirp, Adc(bits, is_real))
 
 
 def as_text(chirp: Chirp) -> str:

@@ -112,6 +112,15 @@ class RadarPicture(Tabular):
         snapshot = self._spectrum.snapshots(row, column, np.array([doppler]))[0] * self._gains
         return self._finder.estimate(snapshot, int(self._finder.focus.bands(np.array(range_m))), 0, True)
 
+    def save(self, path: str | Path) -> None:
+        """Write the points as frame 0, as the ending says: .ply, .pcd, .csv, .jsonl, .parquet or .mat."""
+        from doa_sbl.files.overwriting import RESULTS, check_output
+        from doa_sbl.files.result_files import writing_rows
+
+        check_output(path, RESULTS)
+        with writing_rows(path) as table:
+            table.add("", {"frame": np.zeros(len(self), int), "time_s": np.full(len(self), np.nan)} | self.points)
+
     def plot(self, path: str | Path | None = None) -> "Figure":
         """Draw the map and the points from above, and save the figure if `path` is given."""
         from doa_sbl.files.atomic import save_figure

@@ -1,13 +1,15 @@
 """Chirp files, Studio's JSON, and the parts of a .cfg beyond transmitters that take turns."""
 
+import itertools
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from radar_files import span, studio_device, studio_json
+from radar_files import span, studio_device, studio_json, write_infineon
 from radar_mixer import CONFIG, small_chirp
 
 import doa_sbl as ds
@@ -82,6 +84,8 @@ def test_a_saved_chirp_comes_back_the_same(start, bias, gain, steps):
         ({"receivers": [0, 1, 1]}, "each once"),
         ({"receivers": ["0-9999"] * 4000}, "more than"),
         ({"gains": [1, 2]}, "each of the 8"),
+        ({"frame_seconds": "3 ms"}, "chirps take 0.0032 s"),
+        ({"range_bias": 70}, "Give it in m"),
         ({"bits": 9}, "12, 14 or 16"),
         ({"version": 2}, "newer doa-sbl"),
         ({"format": "doa-sbl settings"}, "--settings"),
@@ -189,6 +193,49 @@ def test_ddms_gains_go_by_phase_step_with_the_imaginary_part_first():
 def test_a_faulty_waveform_is_refused(text, message):
     with pytest.raises(InputError, match=message):
         parse_config(text)
+
+
+ODD = [None, [], {}, "", "x", True, -1, 0, 0.5, 7, 1e8, 1e300, 10**400, float("nan"), "0xFFFFFFFFFF", [[1]]]
+
+
+def places(value):
+    """Every (container, key) within nested JSON."""
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+@pytest.mark.parametrize("kind", ["chirp", "studio", "cascade", "infineon"])
+def test_any_one_odd_value_in_json_is_taken_or_refused_in_words(tmp_path, kind):
+    flips = [{"rlBpmChirpCfg_t": span(1) | {"constBpmVal": "0xC"}}]
+    text = {
+        "chirp": lambda: as_text(small_chirp(gains=(1j,) * 8, phase_steps=(0, 180), phase_bits=6, frame_seconds=1)),
+        "studio": lambda: studio_json(studio_device([3, 3], rlBpmChirps=flips)),
+        "cascade": lambda: studio_json(studio_device([1, 0]), studio_device([0, 2], 1)),
+        "infineon": lambda: (write_infineon(tmp_path, [[]]) / "RadarIfxAvian_00/config.json").read_text(),
+    }[kind]()
+    fields, refused = json.loads(text), 0
+    for holder, key in list(places(fields)):
+        kept = holder[key]
+        for holder[key] in ODD:
+            try:
+                chirp = of_json(fields).chirp
+                assert np.isfinite([chirp.max_range, chirp.max_velocity, chirp.frame_seconds or 0]).all()
+            except InputError:
+                refused += 1
+        holder[key] = kept
+    assert refused > 100
+
+
+@pytest.mark.parametrize(("text", "subframe"), [(ADVANCED, 1), (DDM + "antennaCalibParams" + " 0 1" * 16, None)])
+def test_any_one_odd_number_in_a_cfg_is_taken_or_refused_in_words(text, subframe):
+    refused = 0
+    for found, odd in itertools.product(re.finditer(r"(?<= )-?\d+", text), ["-2", "0", "0.5", "7", "9e8", ""]):
+        try:
+            parse_config(text[: found.start()] + odd + text[found.end() :], subframe)
+        except InputError:
+            refused += 1
+    assert refused > 100
 
 
 def test_each_subframe_has_its_own_profile_and_coding():

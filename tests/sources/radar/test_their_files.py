@@ -184,6 +184,14 @@ def test_a_faulty_cascade_is_refused(tmp_path, frames, name, change, message):
         samples_of("drive")
 
 
+def test_a_reflector_calibrates_a_cascade_whose_chips_differ_in_phase(tmp_path, frames):
+    errors = np.tile(np.repeat(np.exp([0, 2j, -1j, 3j]), 4), 12)[:, None]
+    write_cascade(tmp_path / "post", np.rint(errors * cascade_frames([(20, 0, 0, 0, 100)] * 2)))
+    write_cascade(tmp_path / "drive", np.rint(errors * frames[:1]))
+    assert run("calibrate post --range 20 --azimuth 0 --out cascade.json").exit_code == 0
+    assert_rows(estimated("drive --array cascade.json"), FAR[:1])
+
+
 def test_a_slaves_file_names_the_one_to_open(tmp_path, frames):
     with pytest.raises(CaptureError, match=r"Open master_0000_data\.bin"):
         samples_of(write_cascade(tmp_path / "drive", frames[:1]) / "slave1_0000_data.bin")
