@@ -98,7 +98,7 @@ WRITERS = {".ply": PlyWriter, ".pcd": PcdWriter}
 def check_points(path: str | Path, has_points: bool) -> None:
     """Refuse such a file before the work, where the rows will be bare directions."""
     if Path(path).suffix.lower() in WRITERS and not has_points:
-        raise InputError(_NEEDS_RADAR)
+        raise InputError(f"Cannot save these rows as {path}. {_NEEDS_RADAR}")
 
 
 def holds_results(path: Path) -> bool:

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from doa_sbl.files.atomic import replacing
 from doa_sbl.files.overwriting import PICTURE, RESULTS, SETTINGS, check_output, is_input
+from doa_sbl.files.point_clouds import check_points
 from doa_sbl.files.radar.config_files import is_config
 from doa_sbl.files.radar.recordings import is_radar
 from doa_sbl.files.settings_file import load_settings, save_settings
@@ -103,6 +104,7 @@ class Commands:
         def start(to: Destinations) -> None:
             job = self._job
             to.check_heading(job.settings.heading)
+            check_points(to.out or "", job.is_radar)
             self._keep("destinations", {name: value for name, value in vars(to).items() if value})
             self._session.send(to, job.capture, job.settings)
 
@@ -135,6 +137,7 @@ class Commands:
     def export_detections(self) -> None:
         def export(path: str) -> str:
             check_output(path, RESULTS)
+            check_points(path, self._job.is_radar)
             return self._job.detections.export(path)
 
         kinds = ";;".join(f"{ending[1:].upper()} (*{ending})" for ending in RESULTS.endings)

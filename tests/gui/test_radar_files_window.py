@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from plyfile import PlyData
 from radar_files import cascade_frames, write_cascade, write_infineon
 from radar_mixer import CONFIG, small_chirp
 from window_rig import dialog, drop, set_up, settle, shows, until
@@ -29,6 +30,10 @@ def test_an_infineon_folder_is_dropped_cut_in_range_and_recorded(open_window, ch
     set_up(window, max_range="2")
     shows(window, [1.5], "range_m", within=0.05)
     assert record(window, choose, tmp_path / "take.npy")["azimuth_deg"] == pytest.approx([25], abs=1)
+    choose(tmp_path / "cloud.ply")
+    window.menu["Detections"].trigger()
+    settle(window)
+    assert PlyData.read(tmp_path / "cloud.ply")["vertex"]["x"][-1] == pytest.approx(1.36, abs=0.05)
 
 
 def test_all_of_a_cascades_files_are_dropped_at_once(open_window, choose, tmp_path):

@@ -42,10 +42,9 @@ class Recorder:
     def start(self, path: str, job: Job) -> None:
         with self._lock:
             if self._writer is None:
-                target, settings = (
-                    Path(path),
-                    with_own_config(job.capture, job.settings) if job.capture else job.settings,
-                )
+                target, settings = Path(path), job.settings
+                if job.is_radar and job.capture:
+                    settings = with_own_config(job.capture, settings)
                 writer = radar.CubeWriter(target, settings) if job.is_radar else capture_writer(path, settings=settings)
                 needs_array = _is_bare(target) and not job.is_radar and _needs_own_array(settings)
                 writer.slot.endings += [_SETTINGS, *[_ARRAY] * needs_array]
