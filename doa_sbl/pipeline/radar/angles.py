@@ -1,7 +1,7 @@
 """The directions in a frame's detected cells, with the number of targets, and how well each Doppler wrap fits."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from doa_sbl.estimation.task import Task
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.settings import Settings, estimator_options
 from doa_sbl.pipeline.radar.cells import AZIMUTH, POWER, ROW, Cells
+from doa_sbl.pipeline.radar.detours import left_by_detour
 from doa_sbl.pipeline.radar.elevation import searched_elevation
 from doa_sbl.pipeline.radar.focus import PHASE_ERROR, Focus
 from doa_sbl.pipeline.radar.range_doppler import Indices
@@ -26,18 +27,28 @@ _DECISIVE = 15.0  # log likelihood that no other evidence of a wrap overturns
 _HINT = 2.0  # log likelihood, the most that a crowded cell says of its wrap
 _MOST_COUNTED = 3  # wraps of a cell whose targets are counted: those that one target fits best
 _TARGET_COST = 10.0  # log likelihood that each further target must earn, when wraps are compared
+_DETOUR_COST = 6.0  # likewise, for an echo that went out one way and came back another
 _POOR_FIT = 0.06  # share of a cell's power that a wrap may leave unexplained
 _ABOVE_MISFIT = 12.0  # a target's energy over the errors left on an element, which chance tops in one beam of 10^5
 _FEWEST_TO_LEARN = 6  # strong cells, from which the size of the board's errors is learned
+_MOST_LEFT = 0.03  # share of the power that coupling and the like leave, once the gains are learned
 _CANCELLING = 10.0  # the targets' power over their cell's: two in antiphase reach it a quarter of a beam apart
 _ENGINE_METHODS = ("sbl", "sure-z")
+
+
+class Glance(NamedTuple):
+    """C cells, at each of the T turns in which their Doppler wraps decode them."""
+
+    tries: Cells  # T x C, turn by turn
+    raw: NDArray[np.complex128]  # their snapshots before any taper was taken out
+    bound: Reals  # (T, C) the least share of each that one target leaves
 
 
 class AngleFinder:
     """Sparse learning fits a cell's wraps and counts its targets. Any other method is told that count."""
 
     def __init__(self, focus: Focus, chirp: Chirp, settings: Settings) -> None:
-        self.focus, self.chirp, self._settings = focus, chirp, settings
+        self.focus, self.chirp, self.settings = focus, chirp, settings
         self.task = Task.of(focus.array, **estimator_options(settings))  # checks the settings
         whole, self.window = self.task.whole, self.task.window
         self._is_cropped = (
@@ -59,25 +70,48 @@ class AngleFinder:
         self._windowed = self._final | {"azimuth": settings.azimuth, "elevation": settings.elevation}
         focus.estimator(0, **self._final, n_sources=1)  # an unknown method is refused even if nothing is detected
 
-    def try_turns(
-        self, cells: Cells, turns: NDArray[np.complex128], false_alarm: float, workers: int | None
-    ) -> tuple[Cells, Reals]:
-        """Fit the cells with each of the snapshots (T, C, M) that their Doppler wraps give.
+    def glance(self, turns: NDArray[np.complex128], bands: Indices, offsets: Reals, noise: Reals) -> Glance:
+        """Scan C cells, with each of the snapshots (T, C, M) that their Doppler wraps give.
 
-        Returns the T x C tries, turn by turn, and (T, C) their costs. `false_alarm` is the chance that any cell gets
-        a target too many.
+        On a long array, the strongest target's taper is taken out.
         """
-        count, shape = len(cells.counts), turns.shape[:2]
-        each, tries = np.arange(count), cells[np.tile(np.arange(count), len(turns))]
-        tries.snapshots[:] = turns.reshape(tries.snapshots.shape)
-        raw, bound = tries.snapshots.copy(), self._glance(tries).reshape(shape)
+        raw = turns.reshape(-1, turns.shape[2])
+        each = np.arange(len(raw)) % max(len(bands), 1)
+        tries = Cells.new(raw.copy(), bands[each], offsets[each], noise[each])
+        for which, lines in self.focus.lines(tries.bands) if self._tapered_share > _LONG else ():
+            waves = lines.waves(lines.scan(raw[which])[1])
+            tries.snapshots[which] -= tapered_part(tries[which], *waves, self.focus.array, self.chirp)
+        return Glance(tries, raw, self.scan(tries).reshape(turns.shape[:2]))
+
+    def scan(self, cells: Cells) -> Reals:
+        """(C,) the least share of each cell that one target leaves."""
+        bound = np.zeros(len(cells.counts))
+        for which, lines in self.focus.lines(cells.bands):
+            bound[which] = lines.scan(cells.snapshots[which])[0]
+        return bound
+
+    def fit_roughly(self, cells: Cells, workers: int | None) -> Cells:
+        """These new cells, with one target at the top of each one's beam. Their scale and their errors are rough."""
+        cells.snapshots /= np.sqrt(np.mean(np.abs(cells.snapshots) ** 2, axis=1, keepdims=True))
+        # In this much noise the engine spends no time on the array's errors.
+        self._fit(cells, np.arange(len(cells.counts)), workers, self._deciding | {"noise_variance": 1.0})
+        return cells
+
+    def try_turns(self, glance: Glance, false_alarm: float, workers: int | None) -> Reals:
+        """Fit the tries that may be right, and return (T, C) their costs.
+
+        `false_alarm` is the chance that any cell gets a target too many.
+        """
+        tries, raw, bound = glance
+        shape, count = bound.shape, bound.shape[1]
+        each = np.arange(count)
 
         # Fit one target, since detection has shown that there is one: at the best turn, and at any that could rival it.
         first = bound.argmin(axis=0) * count + each
         self._fit(tries, first, workers, self._deciding)
-        rise = np.tile(self._error_rise(tries[first]), len(turns))
+        rise = np.tile(self._error_rise(tries[first]), len(bound))
         tries.floor, tries.misfit = tries.floor * rise, tries.misfit / rise
-        energy = np.sum(np.abs(cells.snapshots) ** 2, axis=1) / tries.floor[first]
+        energy = np.sum(np.abs(raw[:count]) ** 2, axis=1) / tries.floor[first]
         is_fitted = ~np.isnan(tries.rows[:, 0, AZIMUTH])
         tries.misfit = np.where(is_fitted, tries.misfit, (bound * energy).ravel())
         is_rival = self._cost(tries.misfit).reshape(shape) < self._cost(tries.misfit[first]) + _DECISIVE
@@ -102,13 +136,30 @@ class AngleFinder:
         # In a crowded cell no wrap fits, or any does, and then the best proves little.
         is_crowded = tries.counts[best] > max(self._size / (2 * self._freedom_each), 1)
         is_crowded |= self._is_poor(tries.misfit[best], energy)
-        return tries, np.where(is_crowded & is_fitted, np.minimum(cost, _HINT), cost)
+        return np.where(is_crowded & is_fitted, np.minimum(cost, _HINT), cost)
+
+    def are_detours(self, tries: Cells, cost: Reals) -> NDArray[np.bool_]:
+        """(C,) True for the cells that a detour explains, and clearly better than two targets do at any turn."""
+        turns, count = cost.shape
+        is_detour = np.zeros(count, bool)
+        is_lone = (tries.counts == 1) & (tries.misfit < self._size + self._clearly)
+        doubtful = np.flatnonzero(~(is_lone.reshape(cost.shape) & (cost < np.inf)).any(axis=0))
+        if len(doubtful):
+            some = tries[(np.arange(turns)[:, None] * count + doubtful).ravel()]
+            direct = (self._cost(some.misfit) + _TARGET_COST * np.maximum(some.counts - 2, 0)).reshape(turns, -1)
+            energy = np.sum(np.abs(some.snapshots) ** 2, axis=1) / some.floor
+            misfit = (left_by_detour(some.snapshots, self.focus.array) * energy).reshape(turns, -1).min(axis=0)
+            is_better = self._cost(misfit) + _DETOUR_COST < direct.min(
+                axis=0, where=cost[:, doubtful] < np.inf, initial=np.inf
+            )
+            is_detour[doubtful] = is_better & ~self._is_poor(misfit, energy[: len(doubtful)])
+        return is_detour
 
     def finish(self, cells: Cells, workers: int | None) -> None:
         """Fit the cells, each at its chosen wrap, with the method, count and field of view that were asked for."""
         everything = np.arange(len(cells.counts))
-        if self._settings.n_sources is not None:
-            cells.counts[:], cells.in_window[:] = self._settings.n_sources, True
+        if self.settings.n_sources is not None:
+            cells.counts[:], cells.in_window[:] = self.settings.n_sources, True
             self._fit(cells, everything, workers, self._windowed)
             return
         if self._is_cropped:
@@ -124,8 +175,8 @@ class AngleFinder:
 
     def are_shown(self, cells: Cells) -> NDArray[np.bool_]:
         """(C, most targets) True for the targets within the field of view and the cell's dynamic range."""
-        shown, cut = self.are_in_view(cells), self._settings.cell_dynamic_range
-        if cut is None or self._settings.n_sources is not None:
+        shown, cut = self.are_in_view(cells), self.settings.cell_dynamic_range
+        if cut is None or self.settings.n_sources is not None:
             return shown
         power = np.nan_to_num(cells.rows[..., POWER])
         return shown & (power >= power.max(axis=1, keepdims=True) * 10 ** (-cut / 10))
@@ -136,16 +187,6 @@ class AngleFinder:
             return ~np.isnan(cells.rows[..., AZIMUTH])
         return self.window.contains(cells.rows.reshape(-1, ROW)[:, :2]).reshape(cells.rows.shape[:2])
 
-    def _glance(self, cells: Cells) -> Reals:
-        """The least share of each cell that one target leaves. On a long array, that target's taper is taken out."""
-        bound = np.zeros(len(cells.counts))
-        for which, lines in self.focus.lines(cells.bands):
-            bound[which], points = lines.scan(cells.snapshots[which])
-            if self._tapered_share > _LONG:
-                cells.snapshots[which] -= tapered_part(cells[which], *lines.waves(points), self.focus.array, self.chirp)
-                bound[which] = lines.scan(cells.snapshots[which])[0]
-        return bound
-
     def _error_rise(self, cells: Cells) -> Reals:
         """(C,) the floor over the noise. All cells share the board's errors, which the cleaner strong ones show."""
         power = np.sum(np.abs(cells.snapshots) ** 2, axis=1) / (self._size * cells.noise)
@@ -153,7 +194,10 @@ class AngleFinder:
         if len(strong) < _FEWEST_TO_LEARN:
             return np.ones(len(power))
         shares = np.sort((cells.misfit[strong] / (self._size - self._freedom_each) - 1) / power[strong])
-        return 1 + max(shares[len(shares) // 4], 0) * power
+        share = max(shares[len(shares) // 4], 0)
+        if share > _MOST_LEFT and cells[strong].are_spread:  # their gains are corrected, so the rest is more targets
+            share = _MOST_LEFT
+        return 1 + share * power
 
     def _is_poor(self, misfit: Reals, energy: Reals) -> NDArray[np.bool_]:
         return misfit > self._size + self._clearly + _POOR_FIT * energy
@@ -235,7 +279,7 @@ class AngleFinder:
         outside = np.flatnonzero(self.are_in_view(cells).sum(axis=1) < cells.counts)
         tries = cells[outside]
         tries.in_window[:] = True
-        window = {"azimuth": self._settings.azimuth, "elevation": self._settings.elevation}
+        window = {"azimuth": self.settings.azimuth, "elevation": self.settings.elevation}
         self._fit(tries, np.arange(len(outside)), workers, self._deciding | window)
         is_as_good = np.flatnonzero(tries.misfit < 1.05 * cells.misfit[outside] + 0.5)
         cells[outside[is_as_good]] = tries[is_as_good]

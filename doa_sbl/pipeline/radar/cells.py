@@ -10,6 +10,7 @@ from arrays.kinds import Reals
 from doa_sbl.pipeline.radar.range_doppler import Indices
 
 AZIMUTH, ELEVATION, AZIMUTH_STD, ELEVATION_STD, POWER, ROW = range(6)
+_NARROWEST = 0.2  # in the sine of the azimuth
 
 
 @dataclass
@@ -46,6 +47,12 @@ class Cells:
     def toward(self) -> Reals:
         """(C, most targets, 3) unit vectors; straight ahead past a cell's count."""
         return unit_vectors(np.nan_to_num(self.rows[..., :2]).reshape(-1, 2)).reshape(*self.rows.shape[:2], 3)
+
+    @property
+    def are_spread(self) -> bool:
+        """Whether they lie in several directions. If not, a second target beside each looks like the board's errors."""
+        sines = np.sort(self.toward[:, 0, 1])
+        return sines[-2] - sines[1] > _NARROWEST
 
     def __getitem__(self, which: Indices) -> "Cells":
         return Cells(**{name: values[which] for name, values in vars(self).items()})

@@ -14,24 +14,29 @@ from doa_sbl.model.notes import NoteKind
 from doa_sbl.model.results import decibels
 from doa_sbl.model.settings import Settings
 from doa_sbl.model.taper import noise_gain
-from doa_sbl.pipeline.radar.angles import AngleFinder
+from doa_sbl.pipeline.radar.angles import AngleFinder, Glance
+from doa_sbl.pipeline.radar.board_errors import learn_gains
 from doa_sbl.pipeline.radar.bursts import mend
 from doa_sbl.pipeline.radar.cells import AZIMUTH, AZIMUTH_STD, ELEVATION, ELEVATION_STD, Cells
 from doa_sbl.pipeline.radar.detection import MAX_CELLS, Beams, Detections, detect, noise_floor
 from doa_sbl.pipeline.radar.lines import lines_of
-from doa_sbl.pipeline.radar.own_motion import Candidates, are_moving, blur, fit_velocity
+from doa_sbl.pipeline.radar.own_motion import are_moving, blur, fit_velocity
 from doa_sbl.pipeline.radar.picture import POINT_COLUMNS, RadarPicture
 from doa_sbl.pipeline.radar.range_doppler import Indices, RangeDoppler, signed
 from doa_sbl.pipeline.radar.squint import squint
 from doa_sbl.pipeline.radar.targets import Targets, as_fitted, place
-from doa_sbl.pipeline.radar.turns import all_turns, likely_turns, turn_count
-from doa_sbl.pipeline.radar.walk import Walk
-from doa_sbl.pipeline.radar.wraps import choose, direction_cost
+from doa_sbl.pipeline.radar.turns import all_turns, turn_count
+from doa_sbl.pipeline.radar.wraps import Wraps, choose
 from doa_sbl.sources.radar.mounting import corrections, in_time_order
 
 _SILENT = 0.01  # of the typical channel's noise power
 _MIRRORED = 0.9  # share of the power in the far half of the ranges that hints at swapped I and Q
 _MENDED = NoteKind("Bursts, as from another radar, hit {share:.2%} of a frame's samples. They were mended.")
+_UNEVEN = 0.15  # rms error of the gains, from which the directions may squint by a degree or more
+_LEARNED = NoteKind(
+    "The channels' gains differ by {error:.0%} rms. They were learned from the frame, but all directions may be off "
+    "by some degrees alike. Calibrate on a reflector to remove that."
+)
 _SWAPPED = NoteKind(
     "Nearly all the power lies in the far half of the ranges. If the targets were not there, "
     "I and Q are swapped: set `iq_order` to the other order."
@@ -63,36 +68,39 @@ def run_chain(
     bins = signed(found.doppler + offsets[0], chirp.loops)
     ranges = (found.ranges + offsets[1]) * chirp.range_step - chirp.range_bias
 
-    # Take each cell's snapshots, first at the Doppler wrap that its walk in range suggests.
-    walk = Walk(spectrum, found, bins, offsets, settings.unwrap_velocity)
-    shifts = bins[:, None] + walk.wraps * chirp.loops
-    turns = likely_turns(spectrum, found, shifts, walk.likeliest - walk.wraps[0], settings.unwrap_velocity)
-    snapshots = turns.snapshots * gains
-    noise = found.noise * np.mean(np.abs(gains[~silent]) ** 2)
-    cells = Cells.new(snapshots[0], finder.focus.bands(ranges), offsets[1], noise)
+    # Take each cell's snapshots at its Doppler wraps, and correct the errors that all cells share.
+    wraps, bands = Wraps(spectrum, found, bins, offsets, finder, settings.unwrap_velocity), finder.focus.bands(ranges)
+
+    def glance_with(gains: NDArray[np.complex128]) -> Glance:
+        noise = found.noise * np.mean(np.abs(gains[~silent]) ** 2)
+        return finder.glance(wraps.snapshots * gains, bands, offsets[1], noise)
+
+    glance = glance_with(gains)
+    if (errors := learn_gains(finder, glance, wraps, workers)) is not None:
+        glance = glance_with(gains := gains / errors)
 
     # Find the directions at each wrap, then the radar's own velocity, and choose the wraps from all of that.
-    tries, cost = finder.try_turns(cells, snapshots, false_alarm, workers)
-    each = np.arange(len(bins))
-    tried = turns.of_wrap * len(bins) + each[:, None]  # (C, W) the try behind each wrap
-    cost = (cost.ravel() + direction_cost(tries, array, finder.are_in_view(tries)))[tried] + walk.cost + turns.cost
-    cost -= cost.min(axis=1, keepdims=True)
-    seen = Candidates(shifts * chirp.velocity_step, tries.toward[:, 0][tried], blur(tries.rows[:, 0])[tried], cost)
+    cost = finder.try_turns(glance, false_alarm, workers)
+    seen = wraps.candidates(glance.tries, cost)
     own = None if settings.remove_clutter else fit_velocity(seen, chirp)
     column, is_sure = choose(seen, ranges, own, chirp)
-    cells, shifts = tries[tried[each, column]], shifts[each, column]
+    each = np.arange(len(bins))
+    cells, shifts = glance.tries[wraps.turns[each, column] * len(bins) + each], wraps.shifts[each, column]
     finder.finish(cells, workers)
 
     # Give each target its own range and velocity, and list the points.
     targets = as_fitted(cells, offsets[0])
     if settings.n_sources is None:
         place(targets, cells, found, spectrum, shifts, gains, finder.focus)
+        targets.is_own[finder.are_detours(glance.tries, cost)] = False
     points = _list_points(finder, cells, targets, (shifts - offsets[0], found.ranges), is_sure, own, chirp)
     if settings.max_range is not None:
         points = {name: values[points["range_m"] <= settings.max_range] for name, values in points.items()}
-    notes = _notes(finder, spectrum, found, points, np.flatnonzero(silent)) + (
-        [_MENDED(share=mended)] if mended else []
-    )
+    notes = _notes(finder, spectrum, found, points, np.flatnonzero(silent))
+    if mended:
+        notes.append(_MENDED(share=mended))
+    if errors is not None and (error := float(np.std(errors))) > _UNEVEN:
+        notes.append(_LEARNED(error=error))
     return RadarPicture(points, notes, own, spectrum, found, cells, gains, finder)
 
 

@@ -24,17 +24,17 @@ class Lines:
         # Measured patterns may change with elevation in any way, so there each element stands alone.
         keys = positions[:, [0, 2]].round(2) + 0.0 if array.patterns is None else used[:, None]
         line = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
-        self._members = [used[line == n] for n in range(line.max() + 1)]
-        widest = max(array.positions[members, 1].std() for members in self._members)
+        self.members = [used[line == n] for n in range(line.max() + 1)]
+        widest = max(array.positions[members, 1].std() for members in self.members)
         self._sines = np.linspace(-1, 1, 2 + math.ceil(2 * math.pi * widest / math.sqrt(_GRID_LOSS)))
         atoms = (
             array.steering(np.degrees(np.arcsin(self._sines))) if array.patterns is None else np.ones((len(array), 2))
         )
-        self._beams = [(atoms[m].conj() / np.linalg.norm(atoms[m], axis=0)).astype(np.complex64) for m in self._members]
+        self._beams = [(atoms[m].conj() / np.linalg.norm(atoms[m], axis=0)).astype(np.complex64) for m in self.members]
 
     @property
     def count(self) -> int:
-        return len(self._members)
+        return len(self.members)
 
     @property
     def looks(self) -> float:
@@ -45,7 +45,7 @@ class Lines:
         """For snapshots (C, M), the least share of the energy that one wave leaves, and the scan's best point."""
         scaled = (snapshots / (np.linalg.norm(snapshots, axis=1, keepdims=True) + 1e-300)).astype(np.complex64)
         power = np.zeros((len(scaled), len(self._sines)), np.float32)
-        for members, beams in zip(self._members, self._beams, strict=True):
+        for members, beams in zip(self.members, self._beams, strict=True):
             power += np.abs(scaled[:, members] @ beams) ** 2
         best = power.argmax(axis=1)
         return np.maximum(1 - power[np.arange(len(best)), best].astype(float) / (1 - _GRID_LOSS), 0), best
@@ -53,10 +53,10 @@ class Lines:
     def waves(self, points: Indices) -> tuple[NDArray[np.complex128], Reals]:
         """(C, lines, M) each line's part of the response at these points of the scan, and (C, 1, 3) its direction."""
         atoms, toward = (
-            np.zeros((len(points), len(self._members), len(self._array)), complex),
+            np.zeros((len(points), len(self.members), len(self._array)), complex),
             np.zeros((len(points), 1, 3)),
         )
-        for n, (members, beams) in enumerate(zip(self._members, self._beams, strict=True)):
+        for n, (members, beams) in enumerate(zip(self.members, self._beams, strict=True)):
             atoms[:, n, members] = beams[:, points].T.conj()
         toward[:, 0, 1] = self._sines[points]
         return atoms, toward

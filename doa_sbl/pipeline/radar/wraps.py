@@ -1,5 +1,6 @@
 """Chooses each cell's Doppler wrap from all the evidence. Costs are negative log likelihoods, and add up."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,17 +10,23 @@ from arrays.jit.compiled import kernel
 from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
 from doa_sbl.model.chirp import Chirp
+from doa_sbl.pipeline.radar.angles import AngleFinder
 from doa_sbl.pipeline.radar.cells import AZIMUTH, ELEVATION, POWER, Cells
-from doa_sbl.pipeline.radar.own_motion import Candidates, stillness
-from doa_sbl.pipeline.radar.range_doppler import Indices
+from doa_sbl.pipeline.radar.detection import Detections
+from doa_sbl.pipeline.radar.own_motion import Candidates, blur, fit_velocity, stillness
+from doa_sbl.pipeline.radar.range_doppler import Indices, RangeDoppler
+from doa_sbl.pipeline.radar.turns import likely_turns
+from doa_sbl.pipeline.radar.walk import Walk
 
 _SURE = 3.0  # cost of the next best wrap: odds of 20 to 1
-_WIDE_BEAM, _FAN_BEAM = 45.0, 15.0  # degrees: the rms angle of what an antenna sees, and of one made for a flat scene
-_FLAT = 3.0  # an array that is this many times as wide as high has such a fan
+_WIDE_BEAM, FAN_BEAM = 45.0, 15.0  # degrees: the rms angle of what an antenna sees, and of one made for a flat scene
+FLAT = 3.0  # an array that is this many times as wide as high has such a fan
 _OFF_BEAM = 6.0  # the most that a direction costs, since a strong target shows through a sidelobe too
 _OUT_OF_VIEW = 3.0  # the cost of a direction outside the field of view that was asked for
 # The costs of a speed past the Doppler limit. A radar at rest was set up for its scene; one that moves meets traffic.
-_FAST, _FAST_IN_TRAFFIC, _KEEPING_PACE = 6.0, 3.0, 1.0
+_FAST, _FAST_IN_TRAFFIC, _KEEPING_PACE, _ONCOMING = 6.0, 3.0, 1.0, 2.0
+_STILL_FREEDOM = 8.0  # the independent cells that a still world counts as, on a board with errors
+_BUNCHED = 0.4
 _PER_WRAP = 0.1  # which settles ties
 _SAME_OBJECT_M, _SAME_OBJECT_MPS = 2.5, 1.0
 _PER_NEIGHBOUR, _NEIGHBOURS = 1.5, 4.5  # the most that one gives, and all: they share the board's errors
@@ -32,11 +39,78 @@ class Choice(NamedTuple):
     is_sure: NDArray[np.bool_]
 
 
+class Wraps:
+    """The W wraps that each of C cells may have. Those n apart share one turn of the phase between n chirps.
+
+    Attributes:
+        shifts: (C, W) in Doppler bins.
+        turns: (C, W) the turn behind each wrap.
+        snapshots: (T, C, M) at each turn, with no gains.
+    """
+
+    def __init__(
+        self,
+        spectrum: RangeDoppler,
+        found: Detections,
+        bins: Reals,
+        offsets: tuple[Reals, Reals],
+        finder: AngleFinder,
+        unwrap: bool,
+    ) -> None:
+        """`bins` (C,) are the signed Doppler shifts as measured, and `offsets` those of `RangeDoppler.offsets`."""
+        self._finder, self._chirp = finder, finder.chirp
+        walk = Walk(spectrum, found, bins, offsets, unwrap)
+        self.shifts = bins[:, None] + walk.wraps * self._chirp.loops
+        self.snapshots, self.turns, cost = likely_turns(
+            spectrum, found, self.shifts, walk.likeliest - walk.wraps[0], unwrap
+        )
+        self._cost = walk.cost + cost  # what is known before any direction
+
+    @property
+    def steps(self) -> NDArray[np.complex128]:
+        """(S, M) the gains that would pass for 0, 1 and more turns. For transmitters that send at once, only 0."""
+        chirp = self._chirp
+        count = len(self.snapshots) if chirp.phase_steps is None else 1
+        return np.exp(2j * np.pi * np.outer(range(count), chirp.channel_order // len(chirp.receivers)) / count)
+
+    def candidates(self, tries: Cells, cost: Reals) -> Candidates:
+        """From the fits of the T x C tries, and (T, C) their costs."""
+        tried = self.turns * len(self.turns) + np.arange(len(self.turns))[:, None]
+        cost = (cost.ravel() + self._direction_cost(tries))[tried] + self._cost
+        cost -= cost.min(axis=1, keepdims=True)
+        velocities = self.shifts * self._chirp.velocity_step
+        return Candidates(velocities, tries.toward[:, 0][tried], blur(tries.rows[:, 0])[tried], cost)
+
+    def scene_cost(self, fits: Cells, which: Indices, turns: Indices) -> float:
+        """How unlikely it is that the cells `which` have these turns, and the directions in `fits`.
+
+        The radar's tilt and the range of its speeds are common to all cells, so each of those counts as for one.
+        """
+        each = np.arange(len(which))[:, None].repeat(self.turns.shape[1], axis=1)
+        cost = np.where(self.turns[which] == turns[:, None], self._cost[which], np.inf)
+        walked, velocities = cost.min(axis=1, keepdims=True), self.shifts[which] * self._chirp.velocity_step
+        toward = fits.toward[:, 0]
+        toward[:, 2] -= np.median(toward[:, 2])
+        toward[:, 0] = np.sqrt(np.maximum(1 - toward[:, 1] ** 2 - toward[:, 2] ** 2, 0))
+        seen = Candidates(velocities, toward[each], blur(fits.rows[:, 0])[each], cost - walked)
+        own = fit_velocity(seen, self._chirp)
+        speeds = (seen.cost + _speed_cost(seen, own, self._chirp)).min(axis=1)
+        cost = np.mean(self._direction_cost(fits) + speeds) + np.minimum(walked, _SURE).sum()
+        return cost + _STILL_FREEDOM * math.log(_unrest(seen, own, self._chirp))
+
+    def move_together(self, which: Indices) -> bool:
+        """Whether these cells bunch in the Doppler spectrum, as those of a still world do."""
+        return abs(np.mean(np.exp(2j * np.pi * self.shifts[which, 0] / self._chirp.loops))) > _BUNCHED
+
+    def _direction_cost(self, cells: Cells) -> Reals:
+        return direction_cost(cells, self._finder.focus.array, self._finder.are_in_view(cells))
+
+
 def direction_cost(cells: Cells, array: SensorArray, is_in_view: NDArray[np.bool_]) -> Reals:
     """(C,) how unlikely it is that the antennas saw targets in these directions."""
     _, width, height = np.ptp(array.positions, axis=0)
     beams = np.array(
-        [_FAN_BEAM if one * _FLAT < other else _WIDE_BEAM for one, other in [(width, height), (height, width)]]
+        [FAN_BEAM if one * FLAT < other else _WIDE_BEAM for one, other in [(width, height), (height, width)]]
     )
     rows = np.nan_to_num(cells.rows)
     cost = np.minimum(np.sum((rows[..., [AZIMUTH, ELEVATION]] / beams) ** 2, axis=2) / 2, _OFF_BEAM)
@@ -60,13 +134,23 @@ def choose(seen: Candidates, ranges: Reals, own: Reals | None, chirp: Chirp) -> 
 
 
 def _speed_cost(seen: Candidates, own: Reals | None, chirp: Chirp) -> Reals:
-    """(C, W) things are more often slow than fast: over the ground, or else as seen from a radar among them."""
+    """(C, W) things are more often slow than fast: over the ground, or else against the traffic of either side."""
     relative = np.abs(seen.velocity) / chirp.max_velocity
     if own is None or np.hypot(*own) < chirp.max_velocity / 2:
         return _FAST * (relative > 1) + _PER_WRAP * relative / 2
-    ground = np.abs(seen.velocity + seen.toward[..., :2] @ own) / chirp.max_velocity
-    cost = np.where(ground <= 1, 0, np.where(relative <= 1, _KEEPING_PACE, _FAST_IN_TRAFFIC))
-    return cost + _PER_WRAP * np.minimum(ground, relative) / 2
+    closing = seen.toward[..., :2] @ own
+    ground, oncoming = (np.abs(seen.velocity + times * closing) / chirp.max_velocity for times in (1, 2))
+    cost = np.select([ground <= 1, relative <= 1, oncoming <= 1], [0, _KEEPING_PACE, _ONCOMING], _FAST_IN_TRAFFIC)
+    return cost + _PER_WRAP * np.minimum(np.minimum(ground, relative), oncoming) / 2
+
+
+def _unrest(seen: Candidates, own: Reals | None, chirp: Chirp) -> float:
+    """m/s by which the stiller half of the cells miss a still world, or would miss it by chance if there is none."""
+    by_chance = chirp.max_velocity / 4
+    if own is None:
+        return by_chance
+    misses = np.where(seen.cost < np.inf, np.abs(seen.velocity + seen.toward[..., :2] @ own), np.inf).min(axis=1)
+    return min(np.sort(misses)[: len(misses) // 2].mean() + chirp.velocity_step / 10, by_chance)
 
 
 def _best(evidence: Reals, speed_cost: Reals, slots: int) -> tuple[Indices, Reals]:
