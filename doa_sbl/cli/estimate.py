@@ -14,7 +14,7 @@ from doa_sbl.model.settings import Settings
 @click.argument("captures", nargs=-1, required=True, metavar="CAPTURE...")
 @with_settings()
 @with_destinations
-@click.option("--plot", metavar="FILE.png", help="Save the spectrum of one frame, or the bearings of many.")
+@click.option("--plot", metavar="FILE.png", help="Save one frame's spectrum, or the bearings or radar scene of many.")
 @click.option("--signals", metavar="FOLDER", help="Save each source's signal there: WAV for sound, SigMF for radio.")
 @click.option("--frames", "limit", type=click.IntRange(1), help="Stop after this many frames of each capture.")
 def command(

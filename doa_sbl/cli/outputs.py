@@ -94,7 +94,7 @@ class SignalsOutput(Output):
 
 
 class PlotOutput(Output):
-    """The spectrum if there is one frame, and otherwise the bearings over time."""
+    """The spectrum if there is one frame, and otherwise the bearings over time or a radar's scene."""
 
     def __init__(self, path: str) -> None:
         self._path, self._history = path, BearingHistory()

@@ -80,7 +80,9 @@ def _describe_track(line: dict[str, Any]) -> str:
     is_timed = math.isfinite(line["first_s"])
     span = "{first_s:.2f} to {last_s:.2f} s" if is_timed else "frames {first_frame} to {last_frame}"
     parts = [f"{line['frequency_hz'] / 1e6:.4f} MHz"] if "frequency_hz" in line else []
-    for name in ("azimuth", "elevation"):
+    if is_object := "x_m" in line:
+        parts.append("x {x_m:z.2f} m ({vx_mps:+z.2f} m/s), y {y_m:z.2f} m ({vy_mps:+z.2f} m/s)".format_map(line))
+    for name in () if is_object else ("azimuth", "elevation"):
         if line[f"{name}_std_deg"] > 0:
             rate = f" ({line[f'{name}_rate_dps']:+z.2f} deg/s)" if is_timed else ""
             parts.append(f"{name} {line[f'{name}_deg']:z.2f} +/- {line[f'{name}_std_deg']:.2f} deg{rate}")

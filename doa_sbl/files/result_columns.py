@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from doa_sbl.model.errors import CaptureError
 
-WHOLE = ("frame", "track", "measured", "calibration_id")
+WHOLE = ("frame", "track", "measured", "points", "calibration_id")
 
 
 class OtherColumnsError(CaptureError):

@@ -31,12 +31,22 @@ def decibels(power: ArrayLike) -> NDArray[np.float64]:
     return 10 * np.log10(np.maximum(power, 1e-300))
 
 
+class RadarScope(NamedTuple):
+    """How far a radar sees in m and m/s, and the size of its bins."""
+
+    max_range: float
+    max_velocity: float
+    range_step: float
+    velocity_step: float
+
+
 class Scope(NamedTuple):
     """Where an array looks, and how finely."""
 
     spans: tuple[float, float]  # degrees of azimuth and of elevation; 0 for a fixed angle
     spread: tuple[float, ...]  # the 3 x 3 covariance of the elements' positions, in wavelengths
     sample_rate: float  # Hz; 0 if not known
+    radar: RadarScope | None = None
 
 
 class Timeline(NamedTuple):

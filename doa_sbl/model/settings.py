@@ -65,7 +65,7 @@ class ReportSettings:
         None, "Compass bearing of the array's +x axis; adds the column bearing_deg.", metavar="DEGREES"
     )
     twins: bool = option(False, "Add columns with the nearest direction that looks the same as each source.")
-    tracks: bool = option(False, "Follow the sources: lasting numbers, smoothed directions and their rates.")
+    tracks: bool = option(False, "Follow the sources, or a radar's objects: lasting numbers, smoothed places, rates.")
     track_hold: float = option(3.0, "Seconds for which a silent source's track goes on giving rows.", metavar="S")
     track_rate: float | None = option(None, "Thin each track's rows to this many a second.", metavar="HZ")
 
@@ -117,6 +117,9 @@ class RadarSettings:
     max_range: float | None = option(None, "Leave out farther radar points, and the work on them.", metavar="M")
     cell_dynamic_range: float | None = option(
         None, "Leave out a radar point this far below the strongest of its cell. Off by default.", metavar="DB"
+    )
+    object_gap: float | None = option(
+        None, "With tracks, points this close are one object. 0.5 to 2.5 by default, by the chirp's range.", metavar="M"
     )
     unwrap_velocity: bool = option(True, "Look for radar targets beyond the Doppler limit.")
 

@@ -1,6 +1,7 @@
-"""The bearings of any number of frames, thinned out to what a figure can show."""
+"""The bearings or radar points of any number of frames, thinned out to what a figure can show."""
 
 import math
+from collections.abc import Container
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +10,25 @@ from numpy.typing import NDArray
 from doa_sbl.files.atomic import save_figure
 from doa_sbl.model.results import Results
 
-POINT_COLUMNS = ("frame", "time_s", "azimuth_deg", "power_db")
+_BEARING = ("frame", "time_s", "azimuth_deg", "power_db")
+_PLACE = ("x_m", "y_m", "velocity_mps", "moving", "track")
 _MAX_POINTS = 20_000
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
 def points_of(results: Results) -> NDArray[np.float64]:
-    """(K, 4) rows of `POINT_COLUMNS`."""
-    return np.stack([results.columns[name] for name in POINT_COLUMNS], axis=1, dtype=float)
+    """(K, N) the columns that a figure needs."""
+    names = _names(results.columns)
+    return np.stack([results.columns[name] for name in names], axis=1, dtype=float)
+
+
+def unpack_points(content: bytes, columns: Container[str]) -> NDArray[np.float64]:
+    """What `points_of` gave for rows with these columns, from its bytes."""
+    return np.frombuffer(content).reshape(-1, len(_names(columns)))
+
+
+def _names(columns: Container[str]) -> tuple[str, ...]:
+    return _BEARING + tuple(name for name in _PLACE if name in columns and "x_m" in columns)
 
 
 class BearingHistory:
@@ -24,14 +36,16 @@ class BearingHistory:
 
     def __init__(self) -> None:
         self._share, self._count = 1.0, 0
-        self._pieces = [np.empty((0, len(POINT_COLUMNS)))]
+        self._pieces = [np.empty((0, len(_BEARING + _PLACE)))]
         self._frames, self._seconds, self._captures = 0, 0.0, 0
 
     def add(self, points: NDArray[np.float64]) -> None:
-        """Take rows (K, 4) of the present capture."""
-        kept = self._thinned(points + np.array([self._frames, self._seconds, 0, 0]))
-        if len(kept):
-            self._pieces.append(kept)
+        """Take what `points_of` gave for the present capture."""
+        points = points.copy()
+        points[:, :2] += self._frames, self._seconds
+        if len(kept := self._thinned(points)):
+            missing = len(_BEARING + _PLACE) - kept.shape[1]
+            self._pieces.append(np.c_[kept, np.full((len(kept), missing), np.nan)])
             self._count += len(kept)
         while self._count > _MAX_POINTS:
             self._share /= 2
@@ -46,14 +60,10 @@ class BearingHistory:
             self._captures += 1
 
     def save(self, path: str | Path) -> None:
-        """Draw bearing against time, or against the frame's number where a time is not known."""
-        from doa_sbl.plots.bearings import bearing_figure
+        from doa_sbl.plots.bearings import rows_figure
 
-        frame, time_s, azimuth, power_db = np.concatenate(self._pieces).T
-        when, label = (time_s, "time (s)") if len(frame) and np.isfinite(time_s).all() else (frame, "frame")
-        if self._captures > 1:
-            label += f", {self._captures} captures end to end"
-        save_figure(bearing_figure(when, azimuth, power_db, label), path)
+        columns = dict(zip(_BEARING + _PLACE, np.concatenate(self._pieces).T, strict=True))
+        save_figure(rows_figure(columns, captures=self._captures), path)
 
     def _thinned(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         # Unlike every n-th frame, this choice cannot fall in step with a pulsed source and miss it.

@@ -57,7 +57,7 @@ class CaptureRows(Tabular):
         return "\n".join([*([rows] if len(self) else []), *self._footer()])
 
     def plot(self, path: str | Path | None = None) -> "Figure":
-        """Draw each source's azimuth over time, and save the figure if `path` is given."""
+        """Draw each source's azimuth over time, or a radar's points from above. With `path`, save the figure."""
         return plot_rows(self.columns, path)
 
     def save(self, path: str | Path) -> None:

@@ -7,12 +7,17 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from doa_sbl.plots.figures import new_figure
+from doa_sbl.plots.radar import scene_figure
 
 
-def rows_figure(columns: dict[str, NDArray[Any]], *, managed: bool) -> Figure:
-    """A table's bearings against time, or against the frame's number where a time is not known."""
+def rows_figure(columns: dict[str, NDArray[Any]], *, managed: bool = False, captures: int = 1) -> Figure:
+    """A table's bearings against time, or the frame's number where a time is not known. A radar's, from above."""
+    if len(x := columns.get("x_m", np.empty(0))) and np.isfinite(x).all():
+        return scene_figure(columns, has_paths=captures == 1, managed=managed)
     times = columns.get("time_s", np.empty(0))
     when, label = (times, "time (s)") if len(times) and np.isfinite(times).all() else (columns["frame"], "frame")
+    if captures > 1:
+        label += f", {captures} captures end to end"
     return bearing_figure(when, columns["azimuth_deg"], columns["power_db"], label, managed=managed)
 
 

@@ -1,4 +1,4 @@
-"""Tracks from detections. `points.py` follows any coordinates, and `tracker.py` gives it the rows of directions."""
+"""Tracks from detections. `points.py` follows any coordinates, and `tracker.py` gives it directions or objects."""
 
 from typing import TYPE_CHECKING
 

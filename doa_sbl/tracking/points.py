@@ -35,6 +35,7 @@ class Points(NamedTuple):
     widths: Reals  # (K, D) sources closer than this in every coordinate may come as one detection
     powers: Reals  # (K,)
     labels: Columns  # (K,) each; a track carries those of its last detection
+    rates: Reals | None = None  # (K, D) a second, that a new track starts with; 0 by default
 
 
 class Followed(NamedTuple):
@@ -48,6 +49,10 @@ class Followed(NamedTuple):
     rates: Reals  # (R, D) a second
     errors: Reals  # (R, D)
     labels: Columns
+
+
+def powers_of(detections: Columns) -> Reals:
+    return 10 ** (np.nan_to_num(detections["power_db"]).clip(-1000, 1000) / 10)
 
 
 class PointTracker:
@@ -85,6 +90,7 @@ class PointTracker:
             places=points.places / self._units,
             variances=(points.errors / self._units) ** 2,
             widths=points.widths / self._units,
+            rates=np.zeros_like(points.places) if points.rates is None else points.rates / self._units,
             powers=points.powers,
             owners=np.full(len(points.frame), NONE),
         )

@@ -8,9 +8,10 @@ import numpy as np
 from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits, field_of_view
+from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.frames import Block
-from doa_sbl.model.results import Scope
+from doa_sbl.model.results import RadarScope, Scope
 from doa_sbl.model.settings import Settings
 
 _WIDTH_BY_SPREAD = math.degrees(0.886 / math.sqrt(12))  # a line's half-power width times its rms length in wavelengths
@@ -24,11 +25,15 @@ def check_tracking(settings: Settings) -> None:
         raise InputError(f"The track rate must be above 0 rows a second, not {settings.track_rate:g}.")
     if not 0 < settings.track_hold < math.inf:
         raise InputError(f"A track must be held for more than 0 seconds, not {settings.track_hold:g}.")
+    if settings.object_gap is not None and not 0 < settings.object_gap < math.inf:
+        raise InputError(f"The gap within an object must be more than 0 m, not {settings.object_gap:g}.")
 
 
 def scope_of_block(block: Block, settings: Settings) -> Scope:
-    if block.kind == "radar":
-        raise InputError("Tracks follow directions, and a radar's points differ by range. Leave --tracks out.")
+    if block.chirp:
+        if block.time_s is None:
+            raise InputError("Objects cannot be followed without the frames' times. Give the chirp its frame_seconds.")
+        return scope_of_radar(block.chirp, settings.max_range)
     if settings.track_rate and block.time_s is None:
         raise InputError("These frames have no times, so --track-rate cannot thin them. Add --sample-rate.")
     frequency = None
@@ -36,6 +41,11 @@ def scope_of_block(block: Block, settings: Settings) -> Scope:
         middle = sum(settings.band) / 2 if settings.band else (block.sample_rate or 0) / 4
         frequency = block.array.frequency if np.iscomplexobj(block.data) else middle
     return scope_of(block.array, settings.azimuth, settings.elevation, frequency, block.sample_rate)
+
+
+def scope_of_radar(chirp: Chirp, max_range: float | None) -> Scope:
+    sizes = min(chirp.max_range, max_range or math.inf), chirp.max_velocity, chirp.range_step, chirp.velocity_step
+    return Scope((0.0, 0.0), (), 0.0, RadarScope(*map(float, sizes)))
 
 
 @functools.lru_cache(maxsize=8)

@@ -8,6 +8,7 @@ _COUNTS = ("track", "first_frame", "last_frame", "measured_frames")
 _LATEST = (
     *("frequency_hz", "azimuth_deg", "elevation_deg", "bearing_deg", "azimuth_std_deg", "elevation_std_deg"),
     *("azimuth_rate_dps", "elevation_rate_dps", "power_db", "snr_db"),
+    *("range_m", "velocity_mps", "x_m", "y_m", "z_m", "vx_mps", "vy_mps", "length_m", "width_m", "moving"),
 )
 
 

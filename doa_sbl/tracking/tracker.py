@@ -2,23 +2,37 @@
 
 import math
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from arrays.angles import compass_bearing, wrap
+from arrays.angles import compass_bearing
 from arrays.kinds import Reals
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.results import Results, Scope, Timeline
 from doa_sbl.model.settings import Settings
+from doa_sbl.tracking.directions import Directions
 from doa_sbl.tracking.points import Columns, Coordinate, Followed, Points, PointTracker
-from doa_sbl.tracking.scope import beam_widths
 from doa_sbl.tracking.summary import Summary
 
-_ANGLES = ("azimuth", "elevation")
 _UNTIMED_SECONDS = 0.01  # a frame that has no time
-_UNSTATED_ERROR, _LEAST_ERROR = 0.05, 1e-6  # in beam widths
-_HERTZ_UNIT, _FREQUENCY_ERROR = 1e3, 0.15  # the error is in bandwidths
+
+
+class Subject(Protocol):
+    """What is followed. The first `telling` of its coordinates tell one from another."""
+
+    coordinates: list[Coordinate]
+    telling: int
+
+    def as_points(self, frame: NDArray[np.intp], detections: Columns) -> Points:
+        """For detections in these frames, counted from 0."""
+
+    def as_columns(self, followed: Followed, second: float) -> Columns:
+        """The columns that tracks change or add."""
+
+    def are_in_view(self, followed: Followed) -> NDArray[np.bool_]:
+        """False for the rows of tracks that have left."""
 
 
 class Tracker:
@@ -26,9 +40,7 @@ class Tracker:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._summary = settings, Summary()
-        self._points: PointTracker | None = None
-        self._names: list[str] = []  # of the coordinates
-        self._telling: list[str] = []
+        self._following: tuple[Subject, PointTracker] | None = None
         self._last_slot = math.nan
         self._newest: Columns = {}
 
@@ -53,64 +65,34 @@ class Tracker:
         frames, scope = timeline
         is_timed = bool(np.isfinite(frames["time_s"]).all())
         times = frames["time_s"] if is_timed else frames["frame"] * _UNTIMED_SECONDS
-        self._points = self._points or self._start(scope, has_frequency="frequency_hz" in detections)
-        followed = self._points.follow(times, self._as_points(detections, timeline))
-        self._newest = rows = self._as_rows(followed, list(detections), frames, 1.0 if is_timed else math.nan)
+        subject, points = self._following = self._following or self._start(scope, "frequency_hz" in detections)
+        labels = {name: values for name, values in detections.items() if name not in frames}
+        followed = points.follow(
+            times, subject.as_points(np.searchsorted(frames["frame"], detections["frame"]), labels)
+        )
+        second = 1.0 if is_timed else math.nan  # rates and ages are not known without times
+        rows = {name: frames[name][followed.frame] if name in frames else followed.labels[name] for name in detections}
+        rows |= {"track": followed.number, "measured": followed.is_measured.astype(np.int64)}
+        rows |= {"age_s": followed.age * second} | subject.as_columns(followed, second)
+        if self._settings.heading is not None:
+            rows["bearing_deg"] = compass_bearing(rows["azimuth_deg"], self._settings.heading)
+        shown = subject.are_in_view(followed)
+        self._newest = rows = rows if shown.all() else {name: values[shown] for name, values in rows.items()}
         self._summary.add(rows)
         if self._settings.track_rate is None:
             return rows
-        kept = self._opens_slot(times, self._settings.track_rate)[followed.frame]
+        kept = self._opens_slot(times, self._settings.track_rate)[followed.frame[shown]]
         return {name: values[kept] for name, values in rows.items()}
 
-    def _start(self, scope: Scope, *, has_frequency: bool) -> PointTracker:
-        spans = dict(zip(_ANGLES, scope.spans, strict=True))
-        coordinates = {name: Coordinate(span, 360.0 * (name == "azimuth")) for name, span in spans.items() if span}
-        if has_frequency:
-            coordinates["frequency"] = Coordinate(scope.sample_rate or _HERTZ_UNIT, unit=_HERTZ_UNIT)
-        telling = len(coordinates)
-        coordinates.setdefault("elevation", Coordinate(90.0))  # a flat array fits one in some frames only
-        self._names, settings = list(coordinates), self._settings
-        self._telling = self._names[:telling]
-        return PointTracker(list(coordinates.values()), telling, settings.false_alarm, settings.track_hold)
+    def _start(self, scope: Scope, has_frequency: bool) -> tuple[Subject, PointTracker]:
+        settings = self._settings
+        if scope.radar:
+            from doa_sbl.tracking.objects import Objects  # its clustering is slow to import
 
-    def _as_points(self, detections: Columns, timeline: Timeline) -> Points:
-        parts = {}
-        beams = beam_widths(timeline.scope, detections["azimuth_deg"], detections["elevation_deg"])
-        for name, width in zip(_ANGLES, beams, strict=True):
-            angle, stated = detections[f"{name}_deg"], detections[f"{name}_std_deg"]
-            error = np.where(stated > 0, np.clip(stated, _LEAST_ERROR * width, 90), _UNSTATED_ERROR * width)
-            parts[name] = angle if name in self._telling else np.where(stated > 0, angle, np.nan), error, width
-        if "frequency" in self._names:
-            width = np.fmax(detections["bandwidth_hz"], 1.0)
-            parts["frequency"] = detections["frequency_hz"], _FREQUENCY_ERROR * width, width
-        places, errors, widths = np.array([parts[name] for name in self._names]).transpose(1, 2, 0)
-        return Points(
-            np.searchsorted(timeline.frames["frame"], detections["frame"]),
-            *(places, errors, widths),
-            10 ** (np.nan_to_num(detections["power_db"]).clip(-1000, 1000) / 10),
-            {name: values for name, values in detections.items() if name not in timeline.frames},
-        )
-
-    def _as_rows(self, followed: Followed, names: list[str], frames: Columns, second: float) -> Columns:
-        """`second` is NaN for frames without times, whose rates and ages are not known."""
-        rows = followed.labels | {name: values[followed.frame] for name, values in frames.items()}
-        rows = {name: rows[name] for name in names}
-        rows |= {"track": followed.number, "measured": followed.is_measured.astype(np.int64)}
-        rows |= {"age_s": followed.age * second}
-        rows |= {f"{name}_rate_dps": np.zeros(len(followed.age)) * second for name in _ANGLES}
-        for name, place, rate, error in zip(
-            self._names, followed.places.T, followed.rates.T, followed.errors.T, strict=True
-        ):
-            if name == "frequency":
-                rows["frequency_hz"] = place
-                continue
-            is_fitted = name in self._telling or rows[f"{name}_std_deg"] > 0
-            angle = wrap(place) if name == "azimuth" else place.clip(-90, 90)
-            for column, values in (("deg", angle), ("std_deg", error), ("rate_dps", rate * second)):
-                rows[f"{name}_{column}"] = np.where(is_fitted, values, rows[f"{name}_{column}"])
-        if self._settings.heading is not None:
-            rows["bearing_deg"] = compass_bearing(rows["azimuth_deg"], self._settings.heading)
-        return rows
+            subject: Subject = Objects(scope.radar, settings.object_gap)
+        else:
+            subject = Directions(scope, has_frequency=has_frequency)
+        return subject, PointTracker(subject.coordinates, subject.telling, settings.false_alarm, settings.track_hold)
 
     def _opens_slot(self, times: Reals, rate: float) -> NDArray[np.bool_]:
         """(F,) whether each frame is the first since a whole multiple of 1 / rate."""

@@ -9,10 +9,9 @@ from click.testing import CliRunner
 
 import doa_sbl as ds
 from doa_sbl.cli.main import main
-from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Timeline
 from doa_sbl.pipeline.batch import task
-from doa_sbl.tracking.scope import beam_widths, scope_of, scope_of_block
+from doa_sbl.tracking.scope import beam_widths, scope_of
 
 T = np.arange(800) / 100
 OPTIONS = ("--array", "ula:16", "--sample-rate", "100", "--tracks")
@@ -111,11 +110,6 @@ def test_a_scan_gives_each_emitter_a_track_at_its_frequency(tmp_path):
     summary = ds.estimate_capture(tmp_path / "band.npy", "uca:5:0.4", **options).tracks
     assert sorted(summary["frequency_hz"]) == pytest.approx([-210e3, 130e3], abs=1e3)
     assert summary["azimuth_deg"] == pytest.approx([40, 40], abs=1)
-
-
-def test_a_radar_is_refused():
-    with pytest.raises(ds.InputError, match="Leave --tracks out"):
-        scope_of_block(Block(np.zeros((1, 2, 8, 16)), ds.ula(8), kind="radar"), ds.Settings(tracks=True))
 
 
 def test_a_panel_tells_sources_of_one_azimuth_apart_by_elevation():

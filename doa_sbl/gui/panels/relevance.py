@@ -7,7 +7,6 @@ from doa_sbl.sources.live.address import KRAKEN
 _RADAR = {*RadarSettings.__dataclass_fields__}
 _CAPTURE = {*CaptureSettings.__dataclass_fields__}
 _BAND = {"band", "scan", "scan_channels"}
-_TRACKS = {"tracks", "track_hold", "track_rate"}
 _KRAKEN = {"tune", "gain"}
 _STREAM = _KRAKEN | {"zmq_tags"}
 _FILE = {"variable", "axes", "iq", "sample_type", "interleave"}
@@ -24,7 +23,7 @@ def hidden_settings(job: Job | None, settings: Settings) -> set[str]:
     if job is None:
         idle = set()
     elif job.is_radar:
-        idle = _STREAM | _BAND | _TRACKS
+        idle = _STREAM | _BAND
         idle |= _CAPTURE - ({"variable", "axes", "conjugate"} if job.capture else set())
     elif job.capture is None:
         idle = _STREAM | _BAND | _RADAR | (_CAPTURE - {"snapshots"})

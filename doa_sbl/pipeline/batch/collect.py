@@ -8,8 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
 
-import numpy as np
-
 from doa_sbl.files import results_csv
 from doa_sbl.files.atomic import replacing
 from doa_sbl.files.batch import layout
@@ -23,7 +21,7 @@ from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.batch.inputs import Input
 from doa_sbl.pipeline.batch.task import GRID_CHANGES
 from doa_sbl.pipeline.batch.tracks import BatchTracks
-from doa_sbl.pipeline.bearing_history import POINT_COLUMNS, BearingHistory
+from doa_sbl.pipeline.bearing_history import BearingHistory, unpack_points
 
 
 def collect(
@@ -99,7 +97,7 @@ def _collect_one(
         except CaptureError as error:
             return InputReport(capture.name, error=str(error))
         failures.write(failure_rows(capture.name, part.failed))
-        history.add(np.frombuffer(part.points).reshape(-1, len(POINT_COLUMNS)))
+        history.add(unpack_points(part.points, part.columns))
         add_tally(report.tally, part.tally)
         grid = grid or part.grid
         error_text = part.error or (GRID_CHANGES if part.grid not in (grid, b"") else "")

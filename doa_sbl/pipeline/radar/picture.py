@@ -12,10 +12,12 @@ from arrays.kinds import Reals
 from doa_sbl.estimation.estimate import Estimate
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import InputError
+from doa_sbl.model.settings import Settings
 from doa_sbl.model.tabular import Tabular
 from doa_sbl.pipeline.radar.angles import AngleFinder
 from doa_sbl.pipeline.radar.cells import Cells
 from doa_sbl.pipeline.radar.detection import Detections
+from doa_sbl.pipeline.radar.range_angle import azimuth_axis, range_angle
 from doa_sbl.pipeline.radar.range_doppler import RangeDoppler, signed
 
 if TYPE_CHECKING:
@@ -56,6 +58,11 @@ class RadarPicture(Tabular):
         return self._finder.chirp
 
     @property
+    def settings(self) -> Settings:
+        """Those with which the points were found."""
+        return self._finder.settings
+
+    @property
     def columns(self) -> dict[str, Reals]:
         """The same as `points`, under the name that other results use."""
         return self.points
@@ -83,6 +90,16 @@ class RadarPicture(Tabular):
     def velocities(self) -> Reals:
         """The map's velocity axis, in m/s."""
         return (np.arange(self.chirp.loops, dtype=float) - self.chirp.loops // 2) * self.chirp.velocity_step
+
+    @property
+    def azimuths(self) -> Reals:
+        """The angle axis of `range_angle`, in degrees."""
+        return azimuth_axis(self._finder.focus.array)
+
+    @cached_property
+    def range_angle(self) -> Reals:
+        """(ranges, azimuths) the power per channel that an FFT over the elements shows, whatever the velocity."""
+        return range_angle(self._spectrum, self._finder.focus.array, self._gains, self.points)
 
     @property
     def far_snapshots(self) -> NDArray[np.complex128]:
@@ -122,12 +139,11 @@ class RadarPicture(Tabular):
             table.add("", {"frame": np.zeros(len(self), int), "time_s": np.full(len(self), np.nan)} | self.points)
 
     def plot(self, path: str | Path | None = None) -> "Figure":
-        """Draw the map and the points from above, and save the figure if `path` is given."""
+        """Draw both maps and the points from above, and save the figure if `path` is given."""
         from doa_sbl.files.atomic import save_figure
         from doa_sbl.plots.radar import radar_figure
 
-        marks = self.on_map(self.points["velocity_mps"])
-        figure = radar_figure(self.power, self.ranges, self.velocities, self.points, marks, managed=path is None)
+        figure = radar_figure(self, managed=path is None)
         if path is not None:
             save_figure(figure, path)
         return figure

@@ -4,7 +4,7 @@ import math
 
 from arrays.jit.compiled import inlined, routine
 from doa_sbl.tracking.kernels.assignment import hit_chance, odds
-from doa_sbl.tracking.kernels.motion import measure, offset
+from doa_sbl.tracking.kernels.motion import measure, offset, set_rate
 from doa_sbl.tracking.kernels.state import CANDIDATE, ENDED, FREE, NONE, PAUSED, SENDING, Detections, Tracks
 
 # Log odds. Noise takes a candidate to the first with a chance of about exp(-15), as in Wald's sequential test.
@@ -18,14 +18,17 @@ _RETURN_SIGMAS, _RETURN_WIDTHS = 3.0, 0.1
 
 @routine
 def start(tracks: Tracks, found: Detections, index: int) -> None:
-    """Make a candidate of a detection. With no room left, it replaces the least likely one."""
-    track = NONE
+    """Make a candidate of a detection. With no room left, it replaces the longest ended, or the least likely one."""
+    track = ended = NONE
     for other in range(len(tracks.stage)):
         if tracks.stage[other] == FREE:
-            track = other
+            track, ended = other, NONE
             break
+        if tracks.stage[other] == ENDED and (ended == NONE or tracks.seen[other] < tracks.seen[ended]):
+            ended = other
         if tracks.stage[other] == CANDIDATE and (track == NONE or tracks.score[other] < tracks.score[track]):
             track = other
+    track = track if ended == NONE else ended
     if track == NONE:
         return
     tracks.used = max(tracks.used, track + 1)
@@ -35,6 +38,8 @@ def start(tracks: Tracks, found: Detections, index: int) -> None:
     tracks.stage[track], tracks.score[track], tracks.power[track] = CANDIDATE, 0.0, found.powers[index]
     tracks.hits[track] = tracks.looks[track] = 0.0
     _take(tracks, track, found, index)
+    for axis in range(len(tracks.periods)):
+        set_rate(tracks, track * len(tracks.periods) + axis, found.rates[index, axis])
 
 
 @routine

@@ -97,6 +97,12 @@ def _start(tracks: Tracks, row: int, value: float, variance: float) -> None:
 
 
 @inlined
+def set_rate(tracks: Tracks, row: int, rate: float) -> None:
+    for model in range(len(AGILITY)):
+        tracks.filters[row, model, RATE] = rate
+
+
+@inlined
 def _learn_scatter(tracks: Tracks, row: int, surprise: float) -> None:
     """From the change between innovations, in which the lag behind a turn cancels."""
     scatter = tracks.scatter[row]

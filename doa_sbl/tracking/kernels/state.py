@@ -16,6 +16,7 @@ class Detections(Struct):
     places: Real2  # (K, D); NaN for a coordinate that was not measured
     variances: Real2  # (K, D)
     widths: Real2  # (K, D) sources closer than this in every coordinate may come as one detection
+    rates: Real2  # (K, D) that a new track starts with
     powers: Real1  # (K,)
     owners: Indices  # (K,) the track that has taken it, or NONE
 
