@@ -59,8 +59,8 @@ def cascade_frames(targets):
     return np.rint(frames)
 
 
-def write_cascade(folder, frames, part=0, first=0, without=None):
-    """The files of one part. `without` names a chip and a frame that it lost."""
+def write_cascade(folder, frames, part=0, first=0, without=(), tick=50_000):
+    """The files of one part. `without` lists pairs of a chip and a frame that it lost."""
     folder.mkdir(exist_ok=True)
     masks = [[1 << (11 - n) % 3 if (11 - n) // 3 == chip else 0 for n in range(12)] for chip in range(4)]
     devices = [studio_device(masks[chip], chip, 4, 128, 2500.0, 3.0) for chip in range(4)]
@@ -68,14 +68,14 @@ def write_cascade(folder, frames, part=0, first=0, without=None):
     (folder / "drive.setup.json").write_text('{"configUsed": "drive.mmwave.json"}')
     (folder / "drive_LogFile.txt").write_text("1,2,3\n4,5,6\n")
     for chip, name in enumerate(["master", "slave1", "slave2", "slave3"]):
-        kept = [n for n in range(len(frames)) if (name, n) != without]
+        kept = [n for n in range(len(frames)) if (name, n) not in without]
         own = frames[kept].reshape(len(kept), -1, 16, CASCADE.samples)[:, :, 4 * chip : 4 * chip + 4]
         words = np.stack([own.real, own.imag], axis=-1).swapaxes(2, 3).astype("<i2")  # frame, chirp, sample, RX, IQ
         size = words[0].nbytes
         (folder / f"{name}_{part:04}_data.bin").write_bytes(words.tobytes() + bytes(2 * size))  # room that is not used
         index = struct.pack("<IIIIQ", 0, 1, 0, len(kept), words.nbytes)
         for place, n in enumerate(kept):
-            ticks = 7_000_000 + 50_000 * (first + n) + 3 * chip
+            ticks = 7_000_000 + tick * (first + n) + 3 * chip
             index += struct.pack("<HHIHH4IIQQ", 0, 1, 0, 0, 0, 0, 0, 0, 0, size, ticks, place * size)
         (folder / f"{name}_{part:04}_idx.bin").write_bytes(index)
     return folder

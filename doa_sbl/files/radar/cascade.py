@@ -3,7 +3,7 @@
 import struct
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,17 +21,13 @@ _RECORD = np.dtype({"names": ["time"], "formats": ["<u8"], "offsets": [32], "ite
 _MAX_FRAMES = 1 << 22  # in one index
 
 
-class _Frames(NamedTuple):
-    """Of one chip, over all parts."""
-
-    words: Words
-    offsets: NDArray[np.int64]  # bytes
-    times: NDArray[np.float64]  # in ticks of the recorder's clock
-    announced: int  # by the indexes, of which a file that was cut short holds fewer
-
-
 class CascadeCapture:
-    """The frames that all chips recorded. `lost` counts the others."""
+    """The frames that all chips recorded.
+
+    Attributes:
+        numbers: (F,) each frame's place among those that were recorded.
+        lost: how many others the indexes list.
+    """
 
     def __init__(self, path: Path, chirp: Chirp, adc: Adc) -> None:
         if (
@@ -50,37 +46,41 @@ class CascadeCapture:
         }
         try:
             self.parts = cascade_parts(path)
-            self._frames = [self._index(path, name) for name in self._chips]
+            files = [[path.with_name(f"{chip}_{part}_data.bin") for part in self.parts] for chip in self._chips]
+            self._offsets, self.numbers, listed = self._index(files)
         except OSError as error:
             name = Path(error.filename or path).name
             raise CaptureError(f"Cannot read {name}: {error.strerror}. Keep all the chips' files together.") from None
-        self._shared = _shared_frames([frames.times for frames in self._frames])
-        self.n_frames = self._shared.shape[1]
-        self.numbers = self._shared[np.argmax([len(frames.times) for frames in self._frames])]  # as they were sent
-        self.lost = max(frames.announced for frames in self._frames) - self.n_frames
+        self._words = [Words(own) for own in files]
+        self.n_frames, self.lost = len(self.numbers), listed - len(self.numbers)
         if not self.n_frames:
             raise CaptureError("It holds no frame that all chips recorded whole. Copy or record it again.")
 
     def read(self, start: int, stop: int) -> NDArray[Any]:
         """Frames (F, loops, channels, samples) in ADC counts."""
         by_chip = []
-        for chirp, frames, shared in zip(self._chips.values(), self._frames, self._shared, strict=True):
+        for chirp, words, offsets in zip(self._chips.values(), self._words, self._offsets, strict=True):
             size, places = frame_bytes(chirp, self._adc) // 2, word_places(chirp, self._adc)
-            words = np.concatenate([frames.words.read(offset, size) for offset in frames.offsets[shared[start:stop]]])
-            by_chip.append(to_samples(words.reshape(-1, len(places)), places, self._adc))
+            frames = np.concatenate([words.read(offset, size) for offset in offsets[start:stop]])
+            by_chip.append(to_samples(frames.reshape(-1, len(places)), places, self._adc))
         return np.concatenate(by_chip, axis=1).reshape(-1, *self._chirp.shape)
 
-    def _index(self, path: Path, chip: str) -> _Frames:
-        size, files = frame_bytes(self._chips[chip], self._adc), []
-        offsets, times, before, announced = [], [], 0, 0
-        for number in self.parts:
-            files.append(path.with_name(f"{chip}_{number}_data.bin"))
-            stored = files[-1].stat().st_size  # the recorder may have made room for more than it wrote
-            listed = _frame_times(path.with_name(f"{chip}_{number}_idx.bin"), size)
-            times.append(listed[: stored // size])
-            offsets.append(before + size * np.arange(len(times[-1])))
-            before, announced = before + stored, announced + len(listed)
-        return _Frames(Words(files), np.concatenate(offsets), np.concatenate(times), announced)
+    def _index(self, files: list[list[Path]]) -> tuple[NDArray[np.intp], NDArray[np.intp], int]:
+        """(chips, F) the frames' offsets in bytes, their numbers, and how many frames the indexes list."""
+        sizes = np.array([frame_bytes(chirp, self._adc) for chirp in self._chips.values()])
+        offsets, numbers, before, listed = [], [], np.zeros_like(sizes), 0
+        for part in zip(*files, strict=True):
+            # The recorder may have made room for more than it wrote, and a copy may hold less.
+            stored = np.array([file.stat().st_size for file in part])
+            indexes = [file.with_name(file.name.replace("_data", "_idx")) for file in part]
+            times = list(map(_frame_times, indexes, sizes.tolist()))
+            fullest = np.argmax([len(each) for each in times])
+            shared = _shared_frames(times)
+            shared = shared[:, (shared < (stored // sizes)[:, None]).all(axis=0)]
+            offsets.append(before[:, None] + shared * sizes[:, None])
+            numbers.append(listed + shared[fullest])
+            before, listed = before + stored, listed + len(times[fullest])
+        return np.hstack(offsets), np.concatenate(numbers), listed
 
 
 def _frame_times(path: Path, frame_size: int) -> NDArray[np.float64]:
@@ -100,10 +100,12 @@ def _frame_times(path: Path, frame_size: int) -> NDArray[np.float64]:
 
 def _shared_frames(times: list[NDArray[np.float64]]) -> NDArray[np.intp]:
     """(chips, F) each chip's own number for the frames that all have. After a lost frame only the times pair them."""
-    most = max(times, key=len)
-    if len({len(each) for each in times}) == 1 or not all(map(len, times)):
-        return np.tile(np.arange(min(map(len, times))), (len(times), 1))
+    most, fewest = max(times, key=len), min(map(len, times))
+    in_order = np.tile(np.arange(fewest), (len(times), 1))
+    if not fewest or len(most) < 2:
+        return in_order
     slack = np.median(np.diff(most)) / 2
     found = np.array([np.minimum(np.searchsorted(each, most - slack), len(each) - 1) for each in times])
-    is_near = [np.abs(each[own] - most) < slack for each, own in zip(times, found, strict=True)]
-    return found[:, np.all(is_near, axis=0)]
+    is_paired = np.all([np.abs(each[own] - most) < slack for each, own in zip(times, found, strict=True)], axis=0)
+    # Times that pair next to nothing are not of one clock.
+    return in_order if fewest == len(most) and is_paired.mean() < 0.5 else found[:, is_paired]

@@ -32,8 +32,8 @@ def find_reading(words: Words, chirp: Chirp, adc: Adc) -> Reading:
             )
     if reading.start and reading.start not in _starts_by_size(words.size, size):
         raise CaptureError(
-            "Its chirps do not start where the .cfg puts them: the beginning or an earlier part is missing, or another "
-            ".cfg made it. Check the .cfg, cut the file to a frame's start, or start the recorder before the radar."
+            "Its chirps do not start where the configuration puts them: the beginning or an earlier part is missing, "
+            "or another made it. Check it, cut the file to a frame's start, or start the recorder before the radar."
         )
     return reading
 

@@ -23,7 +23,7 @@ from doa_sbl.sources.source import BLOCK_VALUES, Source
 
 CUBE_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5")
 
-_OTHER_LANES = NoteKind("The samples show other lanes than the .cfg sets. Check that it is the one that made them.")
+_OTHER_LANES = NoteKind("The samples show other lanes than the configuration sets. Check that it made them.")
 _NOT_IN_ALL_CHIPS = NoteKind("Left out {count} of its frames, which a chip's files lack or hold only in part.")
 _LATE_START = NoteKind(
     "The recording began within a frame, so its first {skipped} bytes were left out. Frame 0 is the first whole one."
@@ -57,7 +57,7 @@ def without_later_parts(names: Sequence[str], settings: Settings) -> tuple[str, 
 def adc_format(adc: Adc, settings: Settings) -> Adc:
     """The .cfg's format, with what the settings say instead."""
     if settings.lanes not in (None, 2, 4):
-        raise InputError(f"A DCA1000 records 2 or 4 lanes, not {settings.lanes}. Leave --lanes out to follow the .cfg.")
+        raise InputError(f"A DCA1000 records 2 or 4 lanes, not {settings.lanes}. Leave --lanes out.")
     q_first = adc.q_first if settings.iq_order == "cfg" else settings.iq_order == "qi"
     reordered = settings.reordered and not adc.is_real  # the option speaks of I Q pairs
     return adc._replace(lanes=settings.lanes or adc.lanes, q_first=q_first, reordered=reordered)
@@ -145,7 +145,7 @@ def _refuse_contradictions(raw: RawCapture, told: Adc, settings: Settings) -> No
         same, other = ("qi", "iq") if told.q_first else ("iq", "qi")
         raise OpenQuestionError(
             "Its strongest echo lies beyond the ranges that the radar can hear, so I and Q seem to be swapped. "
-            f"Give --iq-order {other}, or {same} to keep the order of the .cfg.",
+            f"Give --iq-order {other}, or {same} to keep the order of the configuration.",
             "iq_order",
             [other, same],
         )
@@ -171,6 +171,6 @@ def _describe(raw: RawCapture, told: Adc) -> list[str]:
     if raw.spare_bytes:
         notes.append(
             f"The last {raw.spare_bytes} bytes are less than a frame of {raw.frame_bytes}, and were left out. "
-            "If the recording was not cut short, check that the .cfg is the one that made it."
+            "If the recording was not cut short, check that the configuration is the one that made it."
         )
     return notes

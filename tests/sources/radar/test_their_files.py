@@ -152,10 +152,20 @@ def test_a_cascades_folder_gives_its_samples_and_its_points(tmp_path, frames):
 
 @pytest.mark.parametrize("chip", ["master", "slave2"])
 def test_a_frame_that_one_chip_lost_is_left_out_of_all(tmp_path, frames, chip):
-    data, times, notes = samples_of(write_cascade(tmp_path / "drive", frames, without=(chip, 1)))
+    data, times, notes = samples_of(write_cascade(tmp_path / "drive", frames, without=[(chip, 1)]))
     np.testing.assert_array_equal(data, frames[[0, 2]])
     assert times == pytest.approx([0, 0.1])
     assert any("1 of its frames" in note for note in notes)
+
+
+def test_chips_that_each_lost_a_frame_are_paired_within_each_part(tmp_path, frames):
+    five, lost = frames[[0, 1, 2, 0, 1]], [("master", 1), ("slave1", 2), ("slave2", 1), ("slave3", 1)]
+    write_cascade(write_cascade(tmp_path / "drive", five, without=lost), frames, part=1)
+    np.testing.assert_array_equal(samples_of("drive")[0], frames[[0, 0, 1, 0, 1, 2]])
+
+
+def test_indexes_without_times_pair_the_frames_in_order(tmp_path, frames):
+    np.testing.assert_array_equal(samples_of(write_cascade(tmp_path / "drive", frames, tick=0))[0], frames)
 
 
 def test_a_cascades_file_that_is_cut_short_keeps_its_whole_frames(tmp_path, frames):
