@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from doa_sbl.files.radar import infineon
 from doa_sbl.files.radar.cascade import CascadeCapture
@@ -72,7 +73,8 @@ class RadarCapture(Source):
         config = _config_for(path, settings)
         self.chirp, self.array, self.notes = mount_config(config, settings)
         self.frame_seconds, self._delay = self.chirp.frame_seconds, config.delay
-        self._close, self._numbers = super().close, None
+        self._close = super().close
+        self._numbers: NDArray[np.intp] | None = None  # of the frames as they were sent, where some are missing
         if path.suffix.lower() in CUBE_SUFFIXES:
             self._open_cubes(path, settings)
         elif is_cascade(path):
