@@ -342,7 +342,7 @@ def test_spectra_peak_at_the_sources(no_figure):
 
 def test_the_figure_keeps_a_bounded_sample_of_a_pulsed_source(monkeypatch):
     drawn = []
-    monkeypatch.setattr("doa_sbl.plots.bearings.bearing_figure", lambda *arguments: drawn.append(arguments))
+    monkeypatch.setattr("doa_sbl.plots.bearings.bearing_figure", lambda *arguments, **options: drawn.append(arguments))
     monkeypatch.setattr(bearing_history, "save_figure", lambda *_: None)
     bearings, frames = bearing_history.BearingHistory(), np.arange(1, 200_000, 2.0)
     for azimuth in (10, 20):
