@@ -188,7 +188,7 @@ class Window(QMainWindow):
             plot.removed.connect(scene.remove)
             plot.track_chosen.connect(self.readouts.bearing.choose)
         self.plots.band.chosen.connect(self._choose_channel)
-        for radar_plot in (self.plots.range_doppler, self.plots.top):
+        for radar_plot in self.plots.radar_plots:
             radar_plot.picked.connect(lambda cell: self.session.view(cell=cell))
         for channels in (self.readouts.layout, self.readouts.levels):
             channels.clicked.connect(self._toggle_channel)

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from PySide6.QtGui import QColor, QImage
 from PySide6.QtTest import QTest
-from window_rig import LEFT, NO_KEYS, click, line_frames, pixel, set_up, until
+from window_rig import LEFT, NO_KEYS, click, column, line_frames, pixel, set_up, until
 
 import doa_sbl as ds
 from doa_sbl.gui.running.waterfall import INKS, LEVELS
+from doa_sbl.sources.simulator import Target
 
 
 def painted(plot, colour):
@@ -71,6 +72,45 @@ def test_the_views_follow_the_compass(open_window):
         window.menu[name].trigger()
     centre, (x, y) = pixel(polar, 0, 0), painted(polar, colour)
     assert np.median(y) == pytest.approx(centre.y(), abs=3) and np.median(x) > centre.x() + 20
+
+
+def test_a_radars_objects_show_from_above_and_in_the_table(open_window):
+    window = open_window(array="awr1843boost", tracks=True)
+    window.session.job.feed.source.stage.change(
+        targets=(Target(20, range_m=9), Target(-30, range_m=20, velocity_mps=-1))
+    )
+    set_up(window, track_hold="0.3")
+    top, table = window.plots.top, window.readouts.table
+    until(
+        lambda: window.picture.radar and len(column(window, "vx_mps")) == 2 == len(window.picture.radar.tracks["x_m"])
+    )
+    window.menu["Pause"].trigger()
+    assert sorted(column(window, "vx_mps")) == pytest.approx([-np.cos(np.radians(30)), 0], abs=0.2)
+    assert table.names[:3] == ["track", "x_m", "y_m"] and not window.readouts.bearing.isVisible()
+    rows = window.picture.radar.tracks
+    for number, x, y in zip(rows["track"], rows["x_m"], rows["y_m"], strict=True):
+        place, (across, down) = pixel(top, y, x), painted(top, top.theme.track(number))
+        assert np.hypot(across - place.x(), down - place.y()).min() < 10
+
+
+def test_a_radars_maps_show_the_noise_and_each_target(open_window):
+    window = open_window(array="awr1843boost")
+    window.session.job.feed.source.stage.change(
+        targets=(Target(20, range_m=9), Target(-30, range_m=20, velocity_mps=-1))
+    )
+    until(lambda: len(window.picture.radar.wrapped) == 2)
+    window.menu["Pause"].trigger()
+    radar, plots = window.picture.radar, window.plots
+    for shaded, values in ((radar.doppler, radar.wrapped), (radar.angle, radar.points["azimuth_deg"])):
+        assert 20 < np.median(shaded.image) < 90
+        for distance, value in zip(radar.points["range_m"], values, strict=True):
+            cut = shaded.image[::-1, np.abs(radar.ranges - distance).argmin()]
+            assert cut[np.abs(shaded.axis - value).argmin()] >= max(cut.max() - 5, 180)
+    places = [pixel(plots.top, y, x) for x, y in zip(radar.points["x_m"], radar.points["y_m"], strict=True)]
+    still, closing = map(plots.top.viewport().grab().toImage().pixelColor, places)
+    assert closing.blue() - closing.red() > still.blue() - still.red() + 30
+    click(plots.range_angle, radar.points["range_m"][0], 20)
+    until(lambda: window.session.runner.viewing.cell == pytest.approx((9, 0), abs=0.1))
 
 
 def test_a_weak_source_is_a_faint_dot(open_window):

@@ -34,6 +34,11 @@ _COLUMNS = {
     "bandwidth_hz": ("Width\n(kHz)", 1, "000.0"),
     "range_m": ("Range\n(m)", 2, "00.00"),
     "velocity_mps": ("Velocity\n(m/s)", 2, "-00.00"),
+    "x_m": ("x\n(m)", 1, "000.0"),
+    "y_m": ("y\n(m)", 1, "-00.0"),
+    "vx_mps": ("vx\n(m/s)", 1, "-00.0"),
+    "vy_mps": ("vy\n(m/s)", 1, "-00.0"),
+    "points": ("Points", 0, "00"),
     "azimuth_deg": ("Azimuth\n(°)", 2, "-000.00 ±0.00"),
     "elevation_deg": ("Elevation\n(°)", 2, "-00.00 ±0.00"),
     "bearing_deg": ("Compass\n(°)", 1, "000.0"),
@@ -45,6 +50,9 @@ _COLUMNS = {
     "power_db": ("Power\n(dB)", 1, "-00.0"),
     "snr_db": ("SNR\n(dB)", 1, "-00.0"),
 }
+# A radar's rows show fewer, since its plots need the room.
+_OF_POINTS = ("range_m", "velocity_mps", "azimuth_deg", "elevation_deg", "snr_db")
+_OF_OBJECTS = ("track", "x_m", "y_m", "vx_mps", "vy_mps", "points", "snr_db")
 _SCALES = {"frequency_hz": 1e-6, "bandwidth_hz": 1e-3}
 _HOLD_SECONDS = 4.0
 _MOST = 12
@@ -74,7 +82,8 @@ class SourceTable(QTableWidget):
         self._widths: list[int] = []
 
     def show_rows(self, rows: dict[str, NDArray[Any]]) -> None:
-        names = [name for name in _COLUMNS if name in rows]
+        wanted = _OF_OBJECTS if "vx_mps" in rows else _OF_POINTS if "x_m" in rows else _COLUMNS
+        names = [name for name in wanted if name in rows]
         if names != self.names:
             self._set_columns(names)
         order: list[int] = rows[names[0]].argsort(kind="stable").tolist() if names else []
@@ -183,7 +192,7 @@ class Readouts:
         if picture is self._picture:
             return
         before, self._picture = self._picture, picture
-        kind = "Tracks" if has_tracks else "Sources"
+        kind = "Tracks" if picture and "track" in picture.rows else "Sources"
         self._sources.setWindowTitle(kind + (f" in frame {picture.frame}" if picture else ""))
         was_forced, least = self.table.width() == self.table.minimumWidth(), self.table.minimumWidth()
         self.table.show_rows(picture.rows if picture else {})

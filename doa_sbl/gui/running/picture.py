@@ -101,7 +101,7 @@ class Picture:
     heading: float | None
     notes: tuple[str, ...]
     time_s: float
-    tracks: dict[str, NDArray[Any]] | None  # the frame's rows, whole, if tracks are on
+    tracks: dict[str, NDArray[Any]] | None  # the frame's rows, whole, if directions are tracked; `radar` has objects
     explained: float | None = None  # the sources' share of the signal; NaN without any, None where it is not measured
 
     @property
@@ -134,8 +134,10 @@ class PictureMaker:
             return None
         notes = [*results.notes, *dict.fromkeys(f"A frame failed. {cause}" for cause in results.failed.values())]
         estimate, radar = results.estimates[index], None
+        frame, truth = block.first + index, block[index].truth
+        followed = None if tracks is None else _in_frame(tracks, frame)
         if block.kind == "radar":
-            radar = self._mapper.map(estimate, viewing.cell)
+            radar, followed = self._mapper.map(estimate, viewing.cell, frame, followed), None
             estimate = estimate.cell(*radar.cell)
         has_twins = radar is not None or any(map(is_ambiguity, notes))
         spectrum, compared = Spectrum.of(estimate, job.settings.method, has_twins=has_twins), None
@@ -154,8 +156,6 @@ class PictureMaker:
         scale, unit = job.feed.time_scale
         job.waterfall.set_beam(spectrum, top_db, viewing.history_seconds, scale)
         history = History(job.waterfall.image.copy(), job.waterfall.marks.copy(), viewing.history_seconds * scale, unit)
-        frame, truth = block.first + index, block[index].truth
-        followed = None if tracks is None else _in_frame(tracks, frame)
         rows = _rows(_in_frame(tracks or results, frame), spectrum, has_twins=radar is None and tracks is None)
         channels, band = self._read_slowly(job, estimate)
         return Picture(

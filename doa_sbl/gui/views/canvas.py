@@ -158,10 +158,11 @@ class Canvas(pg.PlotWidget):
         across: Range,
         down: Range,
         marks: NDArray[np.uint8] | None = None,
+        shades: list[int] | None = None,
     ) -> None:
-        """Values (rows, columns) in the theme's shades, between the coordinates of the image's edges."""
+        """Values (rows, columns) in these shades or the theme's, between the coordinates of the image's edges."""
         step = -1 if self.box.xInverted() else 1
-        image = _coloured(values[:, ::step], self.theme.shades, QImage.Format.Format_RGB32)
+        image = _coloured(values[:, ::step], shades or self.theme.shades, QImage.Format.Format_RGB32)
         if marks is not None:
             with QPainter(image) as over:
                 marked = _coloured(marks[:, ::step], self.theme.marks, QImage.Format.Format_ARGB32_Premultiplied)

@@ -7,15 +7,17 @@ from doa_sbl.gui.running.picture import Picture
 from doa_sbl.gui.views.band import BandPlot
 from doa_sbl.gui.views.curves import CartesianPlot, HistoryPlot, PolarPlot
 from doa_sbl.gui.views.directions import DirectionPlot
-from doa_sbl.gui.views.radar import RangeDopplerPlot, TopPlot
+from doa_sbl.gui.views.radar import RangeAnglePlot, RangeDopplerPlot
 from doa_sbl.gui.views.sky import SkyPlot
+from doa_sbl.gui.views.top import TopPlot
 
 
 class Plots(QSplitter):
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.band, self.history = BandPlot(), HistoryPlot()
-        self.range_doppler, self.top = RangeDopplerPlot(), TopPlot()
+        self.top, self.range_doppler, self.range_angle = TopPlot(), RangeDopplerPlot(), RangeAnglePlot()
+        self.radar_plots = self.top, self.range_doppler, self.range_angle
         self.polar = PolarPlot()
         self.directions: dict[str, DirectionPlot] = {
             "Cartesian": CartesianPlot(),
@@ -27,12 +29,14 @@ class Plots(QSplitter):
         self._radar, self._stack = QSplitter(childrenCollapsible=False), QStackedWidget()
         for plot in self.directions.values():
             self._stack.addWidget(plot)
-        self._radar.addWidget(self.range_doppler)
-        self._radar.addWidget(self.top)
-        self._radar.setSizes([1000, 1000])
+        maps = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        for splitter, parts in ((maps, self.radar_plots[1:]), (self._radar, (self.top, maps))):
+            for widget in parts:
+                splitter.addWidget(widget)
+            splitter.setSizes([1000, 1000])
         for part in (self.band, self._radar, self._stack, self.history):
             self.addWidget(part)
-        self.setSizes([1000, 2500, 2000, 1500])
+        self.setSizes([1000, 5500, 2000, 1500])
         self.band.hide()
         self._radar.hide()
         # The waterfall and the curve above it zoom together.
@@ -67,5 +71,5 @@ class Plots(QSplitter):
         self.direction.show_picture(picture)
         self.history.show_picture(None if is_radar else picture)
         self.band.show_picture(picture if has_band else None)
-        for plot in (self.range_doppler, self.top):
+        for plot in self.radar_plots:
             plot.show_picture(picture if is_radar else None)

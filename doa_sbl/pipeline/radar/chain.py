@@ -26,7 +26,7 @@ from doa_sbl.pipeline.radar.range_doppler import Indices, RangeDoppler, signed
 from doa_sbl.pipeline.radar.squint import squint
 from doa_sbl.pipeline.radar.targets import Targets, as_fitted, place
 from doa_sbl.pipeline.radar.turns import all_turns, turn_count
-from doa_sbl.pipeline.radar.wraps import Wraps, choose
+from doa_sbl.pipeline.radar.wraps import Wraps, are_off_beam, choose
 from doa_sbl.sources.radar.mounting import corrections, in_time_order
 
 _SILENT = 0.01  # of the typical channel's noise power
@@ -93,6 +93,7 @@ def run_chain(
     if settings.n_sources is None:
         place(targets, cells, found, spectrum, shifts, gains, finder.focus)
         targets.is_own[finder.are_detours(glance.tries, cost)] = False
+        targets.is_own[are_off_beam(cells, array)] = False
     points = _list_points(finder, cells, targets, (shifts - offsets[0], found.ranges), is_sure, own, chirp)
     if settings.max_range is not None:
         points = {name: values[points["range_m"] <= settings.max_range] for name, values in points.items()}

@@ -1,5 +1,6 @@
 """Chooses each cell's Doppler wrap from all the evidence. Costs are negative log likelihoods, and add up."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ _SURE = 3.0  # cost of the next best wrap: odds of 20 to 1
 _WIDE_BEAM, FAN_BEAM = 45.0, 15.0  # degrees: the rms angle of what an antenna sees, and of one made for a flat scene
 FLAT = 3.0  # an array that is this many times as wide as high has such a fan
 _OFF_BEAM = 6.0  # the most that a direction costs, since a strong target shows through a sidelobe too
+_FAR_OUTSIDE = 2.7  # beams
 _OUT_OF_VIEW = 3.0  # the cost of a direction outside the field of view that was asked for
 # The costs of a speed past the Doppler limit. A radar at rest was set up for its scene; one that moves meets traffic.
 _FAST, _FAST_IN_TRAFFIC, _KEEPING_PACE, _ONCOMING = 6.0, 3.0, 1.0, 2.0
@@ -108,14 +110,26 @@ class Wraps:
 
 def direction_cost(cells: Cells, array: SensorArray, is_in_view: NDArray[np.bool_]) -> Reals:
     """(C,) how unlikely it is that the antennas saw targets in these directions."""
-    _, width, height = np.ptp(array.positions, axis=0)
-    beams = np.array(
-        [FAN_BEAM if one * FLAT < other else _WIDE_BEAM for one, other in [(width, height), (height, width)]]
-    )
-    rows = np.nan_to_num(cells.rows)
+    rows, beams = np.nan_to_num(cells.rows), _beams(array)
     cost = np.minimum(np.sum((rows[..., [AZIMUTH, ELEVATION]] / beams) ** 2, axis=2) / 2, _OFF_BEAM)
     cost += _OUT_OF_VIEW * ~is_in_view
     return np.sum(cost * rows[..., POWER], axis=1) / (rows[..., POWER].sum(axis=1) + 1e-300)
+
+
+def are_off_beam(cells: Cells, array: SensorArray) -> NDArray[np.bool_]:
+    """(C, most targets) True for a lesser target far outside the antennas' fan.
+
+    It stands for what the road's reflection did to the stronger one, which the rows of elements hear unequally.
+    """
+    is_lesser = cells.rows[..., POWER] < cells.rows[:, :1, POWER]
+    return is_lesser & (np.abs(cells.rows[..., ELEVATION]) > _FAR_OUTSIDE * _beams(array)[1])
+
+
+@functools.lru_cache(maxsize=8)
+def _beams(array: SensorArray) -> Reals:
+    """Degrees rms of azimuth and of elevation."""
+    _, width, height = np.ptp(array.positions, axis=0)
+    return np.where([width * FLAT < height, height * FLAT < width], FAN_BEAM, _WIDE_BEAM)
 
 
 def choose(seen: Candidates, ranges: Reals, own: Reals | None, chirp: Chirp) -> Choice:

@@ -92,6 +92,12 @@ def test_an_echo_by_way_of_a_rail_gives_no_points(phase):
     assert estimate_radar(cube, "awr1843boost", chirp).points["range_m"] == pytest.approx([2], abs=0.02)
 
 
+def test_rows_that_hear_a_target_unequally_give_no_point_in_the_sky():
+    cube = simulate_radar("awr1843boost", TOWN, 9, 0, 10, snr_db=35, seed=0)
+    cube[:, 4:8] *= 0.4
+    assert np.abs(estimate_radar(cube, "awr1843boost", TOWN).points["elevation_deg"]).max() < 40
+
+
 def test_two_equal_targets_that_a_detour_could_mimic_are_kept():
     chirp = small_chirp()
     for seed in range(20):
