@@ -53,7 +53,7 @@ class EngineFinder(Finder):
         found = summary, rows[: local.locate(local.engine, frames, snapshots, summary, rows)]
         if self._blind is not None:
             found = self._allow_for_outsiders(found, self._blind.locate(frames, snapshots))
-        return self._adjust(*found) if self._is_adjusted else found
+        return self.fit_to(self._window, *found, crop=self._is_cropped) if self._is_adjusted else found
 
     def spectrum(self, frame: NDArray[np.complex128], snapshots: int, noise: float) -> NDArray[np.float64] | None:
         if self.task.refine or not noise:
@@ -82,17 +82,6 @@ class EngineFinder(Finder):
         summary, rows = told
         rows[is_misled[frame_of_rows(summary)]] = blind[1][inside & is_misled[frame] & (place <= wanted)]
         summary[is_misled, NOISE:] = blind[0][is_misled, NOISE:]
-        return summary, rows
-
-    def _adjust(self, summary: NDArray[np.float64], rows: NDArray[np.float64]) -> Found:
-        """Mirror sources to the front, drop those outside the window, and put them on the grid if that was asked."""
-        window = self._window
-        rows[:, DIRECTION] = window.in_front(rows[:, DIRECTION])
-        if self._is_cropped:
-            inside = window.contains(rows[:, DIRECTION])
-            summary[:, COUNT], rows = np.bincount(frame_of_rows(summary)[inside], minlength=len(summary)), rows[inside]
-        if not self.task.refine:
-            self.task.snap(rows)
         return summary, rows
 
 

@@ -5,9 +5,10 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.view import View
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.errors import InputError
-from doa_sbl.solvers.engine.output import COUNT
+from doa_sbl.solvers.engine.output import COUNT, DIRECTION
 
 Found = tuple[NDArray[np.float64], NDArray[np.float64]]
 
@@ -36,6 +37,16 @@ class Finder(ABC):
     def spectrum(self, frame: NDArray[np.complex128], snapshots: int, noise: float) -> NDArray[np.float64] | None:
         """(N,) power over `task.grid` for a frame (M, C), or None if the sources themselves are the spectrum."""
         return None
+
+    def fit_to(self, window: View, summary: NDArray[np.float64], rows: NDArray[np.float64], *, crop: bool) -> Found:
+        """Mirror sources to the front, `crop` those outside the window, and put them on the grid if that was asked."""
+        rows[:, DIRECTION] = window.in_front(rows[:, DIRECTION])
+        if crop:
+            inside = window.contains(rows[:, DIRECTION])
+            summary[:, COUNT], rows = np.bincount(frame_of_rows(summary)[inside], minlength=len(summary)), rows[inside]
+        if not self.task.refine:
+            self.task.snap(rows)
+        return summary, rows
 
     def check_count(self, most: int, advice: str = "") -> None:
         """Refuse a source count above `most`."""

@@ -17,7 +17,7 @@ from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import EstimatorOptions
 from doa_sbl.solvers.engine.output import AZIMUTH_STD, DIRECTION, ELEVATION_STD
 
-_SKY = Span(0, 90, 90)
+SKY = Span(0, 90, 90)
 _LARGEST_SKY = 5e6  # its area as the array sees it, times the elements: a dictionary of about 100 MB
 
 
@@ -59,13 +59,18 @@ class Task(EstimatorOptions):
         return self.array.centred()
 
     @cached_property
+    def assumes_horizon(self) -> bool:
+        """Whether the elevation is 0 only as the default of an array in the xy-plane."""
+        is_default = self.elevation is None and not self.whole.elevation.is_free and self.array.patterns is None
+        return is_default and len(extent(self.seen)) == 2
+
+    @cached_property
     def sky(self) -> Span | None:
         """The elevations that the engine adds to a level array's horizon, if that is searched only by default."""
-        array, whole = self.seen, self.whole
-        is_default = self.elevation is None and not whole.elevation.is_free and array.patterns is None
-        if not (is_default and self.refine and len(extent(array)) == 2):
+        if not (self.refine and self.assumes_horizon):
             return None
-        return _SKY if view_size(array, replace(whole, elevation=_SKY))[1] * len(array) <= _LARGEST_SKY else None
+        area = view_size(self.seen, replace(self.whole, elevation=SKY))[1]
+        return SKY if area * len(self.array) <= _LARGEST_SKY else None
 
     @cached_property
     def grid(self) -> NDArray[np.float64]:
@@ -104,6 +109,8 @@ class Task(EstimatorOptions):
         """Move the sources in a finder's rows to the grid, and add that move to their standard errors."""
         found, errors = rows[:, DIRECTION], rows[:, AZIMUTH_STD : ELEVATION_STD + 1]
         nearest = self.grid[nearest_points(self.grid, found)]
+        if self.assumes_horizon and not self.grid[:, 1].any():  # a grid of azimuths leaves a fitted elevation alone
+            nearest[:, 1] = found[:, 1]
         errors[:], found[:] = np.hypot(errors, wrap(nearest - found)), nearest
 
     def weigh(self, data: NDArray[Any]) -> NDArray[Any]:

@@ -11,7 +11,7 @@ from doa_sbl.solvers.engine.fit import Fit
 from doa_sbl.solvers.engine.problem import AZIMUTH, ELEVATION, Plan, Problem, Sources
 from doa_sbl.solvers.engine.subspace import Subspace
 
-_BEAM = 2.26  # rms radians of phase within which atoms are neighbours: a beamwidth and a quarter
+BEAM = 2.26  # rms radians of phase within which atoms are neighbours: a beamwidth and a quarter
 _LEVEL = 0.4  # of a neighbour's power: no valley, only a ripple
 _FEWEST_NODES = 3  # two atoms fit a spread source no better than a pair of points does
 _STEADY = 0.3  # the second fall of its eigenvalues over the first; what leaks into a single signal falls much less
@@ -54,7 +54,7 @@ def label_clusters(plan: Plan, sources: Sources, powers: Real1, labels: Indices)
     for k in range(sources.count):
         strongest = k
         for i in range(sources.count):
-            if i != k and powers[i] >= powers[k] and separation(plan, sources.places[i], sources.places[k]) < _BEAM**2:
+            if i != k and powers[i] >= powers[k] and separation(plan, sources.places[i], sources.places[k]) < BEAM**2:
                 strongest = i if powers[i] > powers[strongest] else strongest
                 if powers[k] > _LEVEL * powers[i]:
                     clusters -= _join(labels[: sources.count], labels[i], labels[k])

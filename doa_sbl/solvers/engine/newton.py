@@ -8,9 +8,9 @@ from doa_sbl.solvers.algebra import dot, invert
 from doa_sbl.solvers.engine.fit import Fit, evaluate, unshrink
 from doa_sbl.solvers.engine.problem import BROADSIDE, HIGH, LOW, WRAPS, Problem, Sources, is_free
 
-_MAX_STEPS = 40
+MAX_STEPS = 40
 _DAMPING = 0.3  # a prior that a source stays within its beam; it matters only where the data say little
-_LONGEST_STEP = 0.9  # rms radians of phase, half a beamwidth
+LONGEST_STEP = 0.9  # rms radians of phase, half a beamwidth
 _FAINT, _FAINTEST = 0.6, 0.2  # of an amplitude that shrinkage keeps; EM crawls for less, so its step is lengthened
 _EDGE = 1e-6  # radians kept from the end of a span, where the response may have no slope to follow back
 
@@ -23,9 +23,9 @@ def refine(problem: Problem, fit: Fit, sources: Sources, tolerance: float) -> fl
     """
     best, scale, is_last = math.inf, 1.0, False
     sources.converged = False
-    for step in range(_MAX_STEPS):
+    for step in range(MAX_STEPS):
         evaluate(problem, fit, sources)
-        if is_last or step == _MAX_STEPS - 1:
+        if is_last or step == MAX_STEPS - 1:
             break
         if sources.cost <= best + 0.1 * tolerance:
             best = sources.cost
@@ -143,7 +143,7 @@ def plan_step(problem: Problem, fit: Fit, sources: Sources) -> tuple[float, floa
         fit.parameters = 0
         return 0.0, 1.0
 
-    expected, longest = 0.0, _LONGEST_STEP
+    expected, longest = 0.0, LONGEST_STEP
     for a in range(n):
         if math.isnan(gradient[a]):
             gradient[a] = 0.0
@@ -156,7 +156,7 @@ def plan_step(problem: Problem, fit: Fit, sources: Sources) -> tuple[float, floa
         step[a] = stride
         if kind[a] == 0:  # in a crowd the others can make up for a source, and only its standard error shows that
             sources.strength[owner[a]] = 1 / (8 * curvature[a, a])
-    return expected, _LONGEST_STEP / longest
+    return expected, LONGEST_STEP / longest
 
 
 @inlined

@@ -57,9 +57,14 @@ def list_terms(array: SensorArray) -> list[Term]:
     ]
 
 
+def diffuse_coherence(gaps: Reals) -> Reals:
+    """Of noise from all around, between elements that are `gaps` wavelengths apart."""
+    return np.sinc(2 * gaps)
+
+
 def _diffuse_field(array: SensorArray, gaps: Reals) -> list[Term]:
     """Noise from all around. On a half-wavelength line it is white."""
-    coherence = np.sinc(2 * gaps)
+    coherence = diffuse_coherence(gaps)
     is_white = np.abs(coherence - np.eye(len(gaps))).max() < _ALIKE
     # Whitening such a field magnifies the gains' errors, which otherwise pass for white noise.
     return [] if is_white else [Term(AMBIENT, math.inf, coherence), Term(SCALED, 0.25, np.eye(len(gaps)))]

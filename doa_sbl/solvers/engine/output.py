@@ -45,10 +45,15 @@ def measure_errors(problem: Problem, fit: Fit, sources: Sources, is_imperfect: b
         if 0 <= axis < CURVATURE:
             std = math.sqrt(abs(fit.covariance[a, a]) * inflation)
             std = math.hypot(std, min(sources.places[k, CURVATURE], 0.0) * radius)  # a bent array is tilted too
-            broadside = problem.plan.spans[axis, BROADSIDE]
-            if not math.isnan(broadside):  # at endfire the error of the sine is finite, that of the angle not linear
-                std = min(std, math.sqrt(2 * std * abs(math.cos(sources.places[k, axis] - broadside))))
-            sources.errors[k, axis] = min(std, math.pi)
+            sources.errors[k, axis] = limit_error(std, sources.places[k, axis] - problem.plan.spans[axis, BROADSIDE])
+
+
+@inlined
+def limit_error(std: float, from_broadside: float) -> float:
+    """At endfire the error of the sine is finite, and that of the angle not linear. NaN stands for no broadside."""
+    if not math.isnan(from_broadside):
+        std = min(std, math.sqrt(2 * std * abs(math.cos(from_broadside))))
+    return min(std, math.pi)
 
 
 @inlined
