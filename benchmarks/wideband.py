@@ -1,10 +1,10 @@
-"""Wideband SBL against pyroomacoustics' NormMUSIC, from samples to directions.
+"""Wideband SBL against pyroomacoustics' NormMUSIC and SRP-PHAT, from samples to directions.
 
 FOLDER holds sets of recordings as .npz files, each with `samples` (cases, M, T), `positions` (M, 3) in metres, `truth`
 (cases, K) as azimuths padded with NaN, `rate`, `speed` and `band`. Or it holds one set as WAV files, with array.csv
 (x, y, z in metres) and truth.csv (file, azimuth_deg). Without a folder, talkers in a diffuse field are simulated.
 
-NormMUSIC is told the count, and SBL is not. Both run on one thread, include their short-time transform, and are
+The peers are told the count, and SBL is not. All run on one thread, include their short-time transform, and are
 prepared beforehand. A case is right if it has the right count, and every source within 10 degrees.
 """
 
@@ -73,23 +73,30 @@ def simulate():
 
 
 def methods(of):
+    """Each gives azimuths, and their standard errors or NaN."""
     array, window = ds.SensorArray(of.positions, unit="m", speed=of.speed), pra.hann(POINTS)
-    peer = pra.doa.NormMUSIC(of.positions.T, of.rate, POINTS, c=of.speed, azimuth=np.radians(np.arange(360.0)))
 
-    def norm_music(samples, count):
-        cells = pra.transform.stft.analysis(samples.T, POINTS, POINTS // 2, win=window).transpose(2, 1, 0)
-        peer.locate_sources(cells, num_src=count, freq_range=of.band)
-        return np.degrees(peer.azimuth_recon)
+    def theirs(kind):
+        peer = kind(of.positions.T, of.rate, POINTS, c=of.speed, azimuth=np.radians(np.arange(360.0)))
+
+        def locate(samples, count):
+            cells = pra.transform.stft.analysis(samples.T, POINTS, POINTS // 2, win=window).transpose(2, 1, 0)
+            peer.locate_sources(cells, num_src=count, freq_range=of.band)
+            return np.degrees(peer.azimuth_recon), np.nan
+
+        return locate
 
     def ours(**options):
         def locate(samples, _):
             result = ds.estimate_wideband(samples, array, sample_rate=of.rate, elevation=of.elevation, **options)
-            return result.azimuth[result.elevation < OVERHEAD]
+            has_bearing = result.elevation < OVERHEAD
+            return result.azimuth[has_bearing], result.azimuth_std[has_bearing]
 
         return locate
 
     return {
-        "NormMUSIC": norm_music,
+        "NormMUSIC": theirs(pra.doa.NormMUSIC),
+        "SRP-PHAT": theirs(pra.doa.SRP),
         "sbl": ours(band=of.band),
         "sure-z": ours(band=of.band, method="sure-z"),
         "sbl, no band": ours(),
@@ -97,17 +104,25 @@ def methods(of):
 
 
 def measure(recordings, repeats):
-    """By method, the CPU seconds of all cases and how many were right. Each case's best time counts."""
+    """By method, the CPU seconds of all cases and what each case gave. Each case's best time counts."""
     each, cases = methods(recordings), recordings.cases
-    seconds, right = np.full((len(each), len(cases)), np.inf), np.zeros((len(each), len(cases)), bool)
+    seconds, found = np.full((len(each), len(cases)), np.inf), [[None] * len(cases) for _ in each]
     for _ in range(repeats + 1):
         for row, method in enumerate(each.values()):
             for column, (samples, truth) in enumerate(cases):
                 start = time.process_time()
-                found = method(samples, len(truth))
+                found[row][column] = method(samples, len(truth))
                 seconds[row, column] = min(seconds[row, column], time.process_time() - start)
-                right[row, column] = len(found) == len(truth) and errors(found, truth).max() <= WITHIN
-    return dict(zip(each, zip(seconds.sum(axis=1), right.sum(axis=1), strict=True), strict=True))
+    return dict(zip(each, zip(seconds.sum(axis=1), found, strict=True), strict=True))
+
+
+def score(found, cases):
+    """How many cases are right, and where the count is, how many errors lie within 1.96 standard errors."""
+    counted = [(*one, truth) for one, (_, truth) in zip(found, cases, strict=True) if len(one[0]) == len(truth)]
+    right = sum(errors(azimuths, truth).max() <= WITHIN for azimuths, _, truth in counted)
+    deviations = np.concatenate([[], *(errors(truth, azimuths) / stds for azimuths, stds, truth in counted)])
+    held = f", {np.mean(deviations < 1.96):.0%} within 1.96 std" if np.isfinite(deviations).any() else ""
+    return f"{right} of {len(cases)} right{held}"
 
 
 def main():
@@ -118,13 +133,13 @@ def main():
     totals = {}
     for name, recordings in (read_sets(args.folder) if args.folder else simulate()).items():
         results, count = measure(recordings, args.repeats), len(recordings.cases)
-        for method, (seconds, right) in results.items():
+        for method, (seconds, found) in results.items():
             totals[method] = totals.get(method, 0) + seconds
             speed = f"{1e3 * seconds / count:6.2f} ms a case  {results['NormMUSIC'][0] / seconds:4.2f}x"
-            print(f"{name:12}{method:14}{speed}  {right} of {count} right")
-    ratios = {method: totals["NormMUSIC"] / seconds for method, seconds in totals.items() if method != "NormMUSIC"}
+            print(f"{name:12}{method:14}{speed}  {score(found, recordings.cases)}")
+    ratios = {method: totals["NormMUSIC"] / totals[method] for method in ("sbl", "sure-z", "sbl, no band")}
     print("In all:", "; ".join(f"{method} {ratio:.2f}x" for method, ratio in ratios.items()), f"(goal {GOAL:g}x)")
-    return int(min(ratios["sbl"], ratios["sure-z"]) < GOAL)
+    return int(min(ratios.values()) < GOAL)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any
 
@@ -72,6 +72,7 @@ class Band:
         return self.sample_rate / self.points
 
 
+@lru_cache(maxsize=8, typed=True)
 def choose_band(array: SensorArray, sample_rate: Any, limits: Any, length: int, is_complex: bool) -> Band:
     """The bins for frames of `length` samples, within `limits` (low, high) in Hz, or all for None."""
     if not (isinstance(sample_rate, Real) and 0 < float(sample_rate) < math.inf):

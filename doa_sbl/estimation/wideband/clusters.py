@@ -3,56 +3,55 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from arrays.angles import directions_of, unit_vectors
 from arrays.kinds import Reals
 from doa_sbl.estimation.wideband.echoes import Likeness
 from doa_sbl.estimation.wideband.fit import CLUTTERED, WidebandFit
 from doa_sbl.estimation.wideband.kernels.model import NOISES
+from doa_sbl.solvers.engine.clusters import BEAM, toward
 
 OVERHEAD = math.radians(80)
 _WIDEST = math.radians(22)  # from one atom of a source to the next
-_BEAM = 2.26  # rms radians of phase: a beamwidth and a quarter
-_BLUR = 0.5  # and a quarter of one, within which clutter or the array's errors hide a second source
+_BLUR = 0.5  # rms radians of phase, a quarter of a beam, within which clutter or the array's errors hide a source
 _SAME = 0.1  # and within which nothing tells two apart
-_FRINGE = 0.02  # of a cluster's power
+_FRINGE = 0.05  # of a cluster's power
 _IN_TURN = 2.4  # standard deviations between the times at which each of two atoms is the louder
+_FAINT, _AT_END = 0.25, 1.0  # an atom with less than this share holds only an end of a path, and needs fewer
 
-Cluster = NDArray[np.intp]
+Cluster = list[int]
 
 
 def find_clusters(
-    fit: WidebandFit, likeness: Likeness, atoms: NDArray[np.intp], *, by_azimuth: bool, is_narrow: bool
+    fit: WidebandFit, likeness: Likeness, atoms: list[int], *, by_azimuth: bool, is_narrow: bool
 ) -> list[Cluster]:
-    """These `atoms` of a fit, source by source.
+    """These `atoms` of a fit, which come strongest first, source by source.
 
     `by_azimuth` is for a level array, which hears a talker and the table's reflection as one bearing at two heights.
     Across a band that `is_narrow`, an array's errors are the same, so signals in channels of their own stay apart.
     """
-    labels, places = np.arange(len(fit)), fit.directions.copy()
-    if by_azimuth:
+    labels, places = {atom: atom for atom in atoms}, fit.directions.copy()
+    if by_azimuth and len(atoms) > 1:
         places[:, 1] = np.where(places[:, 1] > OVERHEAD, math.pi / 2, 0)
-    vectors = unit_vectors(np.degrees(places))
     for rank, first in enumerate(atoms):
         for second in atoms[:rank]:
-            if np.linalg.norm(vectors[first] - vectors[second]) > _WIDEST:
+            if math.dist(toward(places[first]), toward(places[second])) > _WIDEST:
                 continue
             gap, dispersion = _gap(fit, places, first, second)
             is_blurred = gap < _BLUR and dispersion > CLUTTERED
-            is_one = gap < _SAME or is_blurred or (gap < _BEAM and _take_turns(likeness, first, second))
-            if is_one and not (is_narrow and gap > _SAME and likeness.has_own_band(first, np.array([second]))):
-                labels[labels == labels[first]] = labels[second]
-    return [atoms[labels[atoms] == label] for label in dict.fromkeys(labels[atoms])]
+            is_one = gap < _SAME or is_blurred or (gap < BEAM and _take_turns(fit, likeness, first, second))
+            if is_one and not (is_narrow and gap > _SAME and likeness.has_own_band(first, [second])):
+                labels = {atom: labels[second] if label == labels[first] else label for atom, label in labels.items()}
+    return [[atom for atom in atoms if labels[atom] == label] for label in dict.fromkeys(labels.values())]
 
 
 def is_fringe(fit: WidebandFit, atoms: Cluster, cluster: Cluster) -> bool:
     """Whether `atoms` are only what a `cluster` leaves over, since its points fit a spread source roughly."""
     if len(cluster) < 2:
         return False
-    own, other = (fit.variances[:, NOISES + each].sum(axis=1) for each in (atoms, cluster))
+    own, other = (fit.variances[NOISES:][each].sum(axis=0) for each in (atoms, cluster))
     gaps = (_gap(fit, fit.directions, atoms[0], member)[0] for member in cluster)
-    return own @ own < _FRINGE * (own @ other) and min(gaps) < _BEAM
+    return own @ own < _FRINGE * (own @ other) and min(gaps) < BEAM
 
 
 def centre(directions: Reals, errors: Reals, weights: Reals) -> tuple[Reals, Reals, float]:
@@ -73,19 +72,19 @@ def centre(directions: Reals, errors: Reals, weights: Reals) -> tuple[Reals, Rea
 
 def _gap(fit: WidebandFit, places: Reals, first: int, second: int) -> tuple[float, float]:
     """The rms phase between two atoms, and the dispersion, each at the frequencies that show them."""
-    starts, pair = fit.bins.edges[:-1], [first, second]
-    weights = fit.variances[starts][:, NOISES:][:, pair].sum(axis=1) * np.diff(fit.bins.edges) + 1e-30
+    weights = fit.variances[NOISES + first] + fit.variances[NOISES + second] + 1e-30
     weights /= weights.sum()
-    ratio = math.sqrt(weights @ (fit.by_group(fit.bins.ratio**2) / np.diff(fit.bins.edges)))
-    turns = 2 * np.sin((places[first] - places[second])[fit.bins.axes] / 2)
-    return ratio * math.hypot(*(turns * fit.rates[pair].max(axis=0))), math.exp(weights @ np.log(fit.dispersion))
+    turns = 2 * np.sin((places[first] - places[second])[fit.bins.work.axes] / 2)
+    gap = math.hypot(*turns * np.maximum(fit.rates[first], fit.rates[second]))
+    return gap * math.sqrt(weights @ fit.bins.ratio**2), math.exp(weights @ np.log(fit.dispersion)[fit.bins.groups])
 
 
-def _take_turns(likeness: Likeness, first: int, second: int) -> bool:
+def _take_turns(fit: WidebandFit, likeness: Likeness, first: int, second: int) -> bool:
     """Whether one atom is the louder early in the frame and the other late, as when a source moves between them."""
     loudness = likeness.loudness[[first, second]]
     lead = np.subtract(*(loudness / (loudness.sum(axis=1, keepdims=True) + 1e-300)))
     weights, time = np.maximum([lead, -lead], 0) ** 2, np.arange(len(lead))
     weights /= weights.sum(axis=1, keepdims=True) + 1e-300
     means = weights @ time
-    return bool(np.ptp(means) ** 2 > _IN_TURN**2 * np.mean(weights @ time**2 - means**2))
+    needed = _AT_END if fit.shares[first] < _FAINT * fit.shares[second] else _IN_TURN
+    return bool((means[0] - means[1]) ** 2 > needed**2 * (weights @ time**2 - means**2).sum() / 2)

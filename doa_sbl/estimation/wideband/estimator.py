@@ -1,7 +1,7 @@
 """The public way to wideband directions."""
 
 import functools
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +17,7 @@ from doa_sbl.estimation.wideband.band import Band, choose_band
 from doa_sbl.estimation.wideband.estimate import WidebandEstimate, WidebandEstimates
 from doa_sbl.estimation.wideband.finder import WidebandFinder
 from doa_sbl.model.errors import InputError
+from doa_sbl.solvers.engine.output import CONVERGED, FAILED
 
 MAX_FRAME = 1 << 24  # channels times samples
 _CLEAR_PEAK = 7  # standard deviations of a whitened cross-correlation
@@ -35,11 +36,11 @@ def estimate_wideband(
             carrier or the frequencies themselves; by default, all that was recorded.
         options: those of `Estimator` but `noise_variance`. The methods are "sbl" and "sure-z".
     """
-    frames = as_numbers(samples)[None]
-    estimates = estimate_wideband_many(frames, array, sample_rate=sample_rate, band=band, workers=1, **options)
-    if estimates.failed[0]:
+    finder, data = _prepare(as_numbers(samples)[None], array, sample_rate, band, options)
+    summary, rows = finder.locate(data, data.shape[2])
+    if summary.item(CONVERGED) == FAILED:
         raise InputError(NOT_FINITE)
-    return cast(WidebandEstimate, estimates[0])
+    return WidebandEstimate(finder, data, data.shape[2], 2, summary, rows)
 
 
 def estimate_wideband_many(
@@ -52,19 +53,23 @@ def estimate_wideband_many(
     **options: Any,
 ) -> WidebandEstimates:
     """As `estimate_wideband` for frames (F, M, T), on `workers` threads. A frame that is not finite is marked."""
-    data = as_numbers(frames)
+    (finder, data), workers = _prepare(as_numbers(frames), array, sample_rate, band, options), count_workers(workers)
+    summary, rows = locate_many(finder, functools.partial(finder.locate, snapshots=data.shape[2]), data, workers)
+    return WidebandEstimates(finder, data, data.shape[2], 2, summary, rows)
+
+
+def _prepare(
+    data: NDArray[Any], array: SensorArray, sample_rate: Any, band: Limits, options: dict[str, Any]
+) -> tuple[WidebandFinder, NDArray[Any]]:
+    """The finder for frames (F, M, T), and the frames as it takes them."""
     if not isinstance(array, SensorArray):
         raise InputError("The array must be a SensorArray, such as SensorArray(positions, unit='m', speed=343).")
     _check_shape(data.shape[1:], len(array))
-    _check_repeated(data, array)
+    _check_repeated(data, _repeated(array))
     data = data if array.lags is None else aligned(data, array.lags)
-    workers = count_workers(workers)
-    bins = choose_band(array, sample_rate, band, data.shape[2], data.dtype.kind == "c")
+    bins = reuse(choose_band, array, sample_rate, band, data.shape[2], data.dtype.kind == "c")
     finder = reuse(_finder, array, (bins, band is None and not bins.carrier), **options)
-    data = data.copy() if data.flags.writeable else data  # results read their frames later
-
-    summary, rows = locate_many(finder, functools.partial(finder.locate, snapshots=data.shape[2]), data, workers)
-    return WidebandEstimates(finder, data, data.shape[2], 2, summary, rows)
+    return finder, data.copy() if data.flags.writeable else data  # results read their frames later
 
 
 @functools.lru_cache(maxsize=8, typed=True)
@@ -97,9 +102,14 @@ def _check_shape(shape: tuple[int, ...], size: int) -> None:
         )
 
 
-def _check_repeated(frames: NDArray[Any], array: SensorArray) -> None:
+@functools.lru_cache(maxsize=8)
+def _repeated(array: SensorArray) -> list[tuple[int, int]]:
+    return array.repeated
+
+
+def _check_repeated(frames: NDArray[Any], pairs: list[tuple[int, int]]) -> None:
     """Refuse elements that are said to share a position, but hear the signal at different times."""
-    for pair in array.repeated:
+    for pair in pairs:
         with np.errstate(all="ignore"):
             first, second = np.fft.fft(frames[:, pair]).swapaxes(0, 1)
             match = np.abs(np.fft.ifft(np.sign(first * second.conj()), norm="ortho"))  # rms 1, by lag

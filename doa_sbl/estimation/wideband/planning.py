@@ -1,21 +1,21 @@
 """What is the same for every frame of one array and band, and one frame as the kernels take it."""
 
-import math
+import threading
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from arrays.grids import search_grid, view_size
-from arrays.jit.lanes import DOUBLES
-from arrays.jit.structs import zeros
-from arrays.view import Span, extent
-from doa_sbl.estimation.task import Task
+from arrays.kinds import Complexes, Reals
+from arrays.sensor_array import SensorArray
+from doa_sbl.estimation.task import SKY, Task
 from doa_sbl.estimation.wideband.band import Band
-from doa_sbl.estimation.wideband.kernels.model import Bins
-from doa_sbl.estimation.wideband.kernels.scan import add_coherence
-from doa_sbl.estimation.wideband.spectra import Spectra
+from doa_sbl.estimation.wideband.kernels.model import MAX_ATOMS, Bins, Work, new_work
+from doa_sbl.estimation.wideband.spectra import TINY, Spectra
 from doa_sbl.model.errors import InputError
+from doa_sbl.solvers.engine.noise_terms import diffuse_coherence
+from doa_sbl.solvers.posterior import Posterior, new_posterior
 
 MAX_CHANNELS = 128
 _OVERLAP = 1.12  # cells to each independent one, since neighbours in time and in frequency correlate by 1 / 6
@@ -23,96 +23,88 @@ _MAX_COVARIANCES = 1 << 22  # bins times channels squared
 _MAX_SCAN = 3e10  # that times directions
 _QUIETEST = 3e-3  # noise of a bin, over its power: what channels that match within 3 degrees or 0.5 dB leave
 _RANGE = 1e-6  # and over the power of the loudest bin, whose leakage an empty bin holds
-_SKY = Span(0, 90, 90)
 _ZENITH = 89.0  # degrees; at 90 an atom could not turn
 _RINGS = {10: 1, 50: 2, 70: 4}  # elevations from which an atom reaches any other, and each one's stride in azimuth
 
 
+class _ThreadState(threading.local):
+    def __init__(self, plan: "WidebandPlan") -> None:
+        self.work: Work = new_work(plan.manifold, plan.spans, plan.axes, plan.diffuse)
+        self.posterior: Posterior = new_posterior(MAX_ATOMS, len(plan.diffuse))
+
+
 class WidebandPlan:
-    """`task.array` is at the band's highest frequency, or above it. Threads may share a plan."""
+    """`task.array` is at the band's highest frequency, or above it. Threads may share a plan.
+
+    A level array's sky is always fitted, since an atom on the horizon leaves enough of a raised source for false ones.
+    """
 
     def __init__(self, task: Task, band: Band) -> None:
-        self._top, size = float(task.array.frequency or 1), len(task.array)
-        self.band, array = band, task.seen
+        self._top, self.band, self.adds_sky, array = (
+            float(task.array.frequency or 1),
+            band,
+            task.assumes_horizon,
+            task.seen,
+        )
         # A band below the task's needs only the grid of a smaller array.
         scale = float(band.frequencies[-1]) / self._top
         shrunk = array if scale > 0.99 else array.changed(coordinates=array.coordinates * scale)
         # A source outside the window is fitted too, or its sidelobes would pass for sources inside.
         searched = task.whole if task.n_sources is None else task.window
         grid = search_grid(shrunk, searched)
-        self.is_inside, self.adds_sky = task.window.contains(grid), _assumes_horizon(task)
+        is_inside = task.window.contains(grid)
         if self.adds_sky:
             grid = np.vstack([grid[::stride] + np.array([0, elevation]) for elevation, stride in _RINGS.items()])
             grid = np.vstack([grid, [searched.azimuth.low, _ZENITH]])
-            self.is_inside = np.concatenate([*(self.is_inside[::stride] for stride in _RINGS.values()), [False]])
-        self.window = replace(task.window, elevation=_SKY) if self.adds_sky else task.window
-        _check_size(size, len(band), len(grid))
-        spans = [searched.azimuth, _SKY if self.adds_sky else searched.elevation]
+            is_inside = np.concatenate([*(is_inside[::stride] for stride in _RINGS.values()), [False]])
+        self.favour = 1 + 1e-3 * is_inside  # of two directions that look alike, the one that was asked for
+        self.window = replace(task.window, elevation=SKY) if self.adds_sky else task.window
+        _check_size(len(array), len(band), len(grid))
+        spans = [searched.azimuth, SKY if self.adds_sky else searched.elevation]
         self.manifold, self.grid = array.manifold, np.radians(grid)
         self.spans = np.array([[*np.radians(span), span.high - span.low == 360] for span in spans])
         self.axes = np.flatnonzero([span.is_free for span in spans])
         self.length, self.area = view_size(shrunk, searched)
 
-        offsets = array.positions[task.array.in_use]
-        gaps = np.linalg.norm(offsets[:, None] - offsets, axis=2)
-        nearest = np.where(gaps > 0, gaps, gaps.max()).min(axis=1)
+        gaps, in_use = np.linalg.norm(array.positions[:, None] - array.positions, axis=2), task.array.in_use
+        nearest = np.where(gaps > 0, gaps, gaps.max())[np.ix_(in_use, in_use)].min(axis=1)
         self.spacing = float(np.median(nearest)) * band.sample_rate / self._top  # samples that a wave takes
-        self.diffuse = np.zeros((len(band), size, size), complex)
-        everywhere = _sphere(scale * np.linalg.norm(offsets, axis=1).max())
-        add_coherence(
-            self.manifold, self.ratio(band.frequencies), everywhere, np.empty((3, size), complex), self.diffuse
-        )
-        self.sensitivity = np.sqrt(np.mean(np.abs(array.steering(*grid.T)) ** 2, axis=1)) * task.array.in_use
+        self.sensitivity = np.sqrt(np.mean(np.abs(array.steering(*grid.T)) ** 2, axis=1)) * in_use
+        self.diffuse = _diffuse_field(array, gaps * (band.frequencies / self._top)[:, None, None], self.sensitivity)
+        self.local = _ThreadState(self)
 
-    def ratio(self, frequencies: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Frequencies in Hz, over that of the manifold."""
-        return frequencies / self._top
-
-    def bins(
-        self, spectra: Spectra, covariances: NDArray[np.complex128], edges: NDArray[np.int64] | None = None
-    ) -> Bins:
-        """Either set of covariances (F, M, M) of `spectra`, with white noise added to drown what the model lacks."""
-        live, count, size = spectra.live, len(covariances), len(spectra.live)
-        power = np.einsum("fmm->f", covariances).real / np.sum(self.sensitivity[live] ** 2)
-        scale = power + _RANGE * power.max() + 1e-200
-        floor = _QUIETEST + (1 - power / scale)
-        covariance, diffuse = zeros(2, count, size, size + -size % DOUBLES, dtype=complex)
-        covariance[..., :size] = covariances * (1 / scale)[:, None, None]
-        covariance[:, range(size), range(size)] += floor[:, None]
-        diffuse[..., :size] = self.diffuse if size == len(self.sensitivity) else self.diffuse[:, live[:, None], live]
+    def bins(self, spectra: Spectra, covariances: Complexes) -> Bins:
+        """With either set of covariances (M, M, F) of `spectra`."""
+        live, edges = np.sign(spectra.gains), spectra.edges
         return Bins(
-            manifold=self.manifold,
-            spans=self.spans,
-            axes=self.axes,
+            work=self.local.work,
             live=live,
-            edges=spectra.edges if edges is None else edges,
-            ratio=self.ratio(spectra.frequencies),
-            spread=self.ratio(np.sqrt(spectra.spread)),
+            edges=edges,
+            groups=np.arange(len(edges) - 1).repeat(edges[1:] - edges[:-1]),
+            ratio=spectra.frequencies / self._top,
+            spread=spectra.spread / self._top,
             snapshots=spectra.snapshots / _OVERLAP,
-            floor=floor,
-            scale=scale,
-            covariance=covariance,
-            diffuse=diffuse,
-            response=np.zeros((3, len(self.sensitivity)), complex),
-            matrices=zeros(3, *covariance.shape[1:], dtype=complex),
+            **self._scaled(covariances, live),
         )
 
+    def refill(self, bins: Bins, covariances: Complexes) -> None:
+        """Give `bins` other covariances of the same frame."""
+        for name, values in self._scaled(covariances, bins.live).items():
+            setattr(bins, name, values)
 
-def _assumes_horizon(task: Task) -> bool:
-    """Whether the elevation is 0 only as the default of an array in the xy-plane.
-
-    It is then fitted too, since an atom on the horizon leaves enough of a raised source for false ones.
-    """
-    is_default = task.elevation is None and not task.whole.elevation.is_free
-    return is_default and task.array.patterns is None and len(extent(task.array)) == 2
+    def _scaled(self, covariances: Complexes, live: Reals) -> dict[str, Any]:
+        """The floor is white noise that drowns what the model lacks."""
+        power = covariances.real.trace() / (self.sensitivity**2 @ live)
+        scale = power + (_RANGE * power.max() + TINY)
+        return {"covariance": covariances, "scale": scale, "floor": (_QUIETEST + 1) - power / scale}
 
 
-def _sphere(radius: float) -> NDArray[np.float64]:
-    """Directions (N, 2) in radians, evenly spread along Fibonacci's spiral, for an array of `radius` wavelengths."""
-    count = int(np.clip((4 * math.pi * radius) ** 2, 500, 3000))
-    index = np.arange(count) + 0.5
-    azimuth = index * math.pi * (3 - math.sqrt(5)) % (2 * math.pi) - math.pi
-    return np.stack([azimuth, np.arcsin(2 * index / count - 1)], axis=1)
+def _diffuse_field(array: SensorArray, gaps: Reals, sensitivity: Reals) -> Complexes:
+    """Its coherence (M, M, F), transposed, for `gaps` (F, M, M). Of a measured pattern only the mean gain counts."""
+    mixing = np.eye(len(array)) if array.calibration is None else array.calibration.matrix
+    if array.patterns is not None:
+        mixing = mixing * (sensitivity / (np.linalg.norm(mixing, axis=1) + TINY))[:, None]
+    return np.ascontiguousarray((mixing @ diffuse_coherence(gaps) @ mixing.conj().T).T, complex)
 
 
 def _check_size(size: int, bins: int, directions: int) -> None:

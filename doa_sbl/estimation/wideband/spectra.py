@@ -1,146 +1,169 @@
-"""From samples to the covariance of each bin, with the channels at one level and the dead ones left out."""
+"""From samples to the covariance of each bin, with the channels at one level and the dead ones marked."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from arrays.kinds import Complexes, Reals
 from doa_sbl.estimation.wideband.band import Band
-from doa_sbl.estimation.wideband.kernels.covariances import add_products, level, standardise, taper
+from doa_sbl.estimation.wideband.kernels.covariances import Cells, add_products, compress, standardise, taper
 
-_REACH = 1  # bins to each side whose loudness counts with a bin's own
-_RELEASE = 0.9  # of the held loudness that is left a segment later
-_DEPTH = 0.05  # of a bin's mean loudness; quieter stretches are not raised to the rest
 _STEP, _STEADY = 2.0, 0.7  # a ratio of powers, and the part of the segments that count in the louder bin
 _TONE = 5.0  # times the power of the bins two to each side
 _DEAF = 0.1  # of the typical channel's coherence with the others
+TINY = 1e-30  # a power that single precision still holds
+
+Singles = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
 class Spectra:
-    """One frame over F bins and M working channels. Covariances are transposed, as the kernels take them."""
+    """One frame of M channels over F bins. Covariances are transposed, as the kernels take them."""
 
-    live: NDArray[np.int64]  # (M,) the working channels
-    cells: NDArray[np.complex128]  # (F, all channels, T) the short-time transform
-    gains: NDArray[np.float64]  # (M,) bring the channels of `cells` to one level
-    factors: NDArray[np.float64]  # (F, T) even out loudness over time
-    plain: NDArray[np.complex128]  # (F, M, M) covariances that sum to the band's power
-    levelled: NDArray[np.complex128]  # (F, M, M) covariances with `factors`, at any scale
-    snapshots: NDArray[np.float64]  # (F,) segments that count in `levelled`
-    frequencies: NDArray[np.float64]  # (F,) the mean frequency of what each bin holds, in Hz
-    spread: NDArray[np.float64]  # (F,) the variance about that frequency
+    cells: Cells  # (F, M, T) the short-time transform
+    gains: Reals  # (M,) bring the channels of `cells` to one level; 0 for a dead one
+    factors: Singles  # (F, T) even out loudness over time
+    plain: Complexes  # (M, M, F) covariances that sum to the band's power
+    levelled: Complexes  # (M, M, F) covariances with `factors`, at any scale
+    snapshots: Reals  # (F,) segments that count in `levelled`
+    frequencies: Reals  # (F,) the mean frequency of what each bin holds, in Hz
+    spread: Reals  # (F,) the standard deviation about that frequency
     edges: NDArray[np.int64]  # as `Band.edges`, with narrow signals in groups of their own
     tones: NDArray[np.intp]  # the steady bins that stand far above those around them
     unit: float  # the amplitude, in the samples' units, that is 1 in `plain`
 
 
-def analyse(
-    samples: NDArray[Any], band: Band, sensitivity: NDArray[np.float64], weights: NDArray[np.float64]
-) -> Spectra | None:
-    """The spectra of finite samples (M, T), or None if fewer than two channels carry anything.
+def standardised(samples: NDArray[Any], is_used: NDArray[np.bool_]) -> tuple[NDArray[Any], Reals]:
+    """Samples (M, T) in single precision at unit size, and their sizes (M,); 0 for a constant or unused channel."""
+    double, single = (complex, np.complex64) if samples.dtype.kind == "c" else (float, np.float32)
+    singles, sizes = np.empty(samples.shape, single), is_used.astype(float)
+    doubles = np.ascontiguousarray(samples, double).view()
+    doubles.flags.writeable = False  # or the kernel would be compiled for both
+    standardise(doubles, singles, sizes)
+    singles[sizes == 0] = 0
+    return singles, sizes
 
-    `sensitivity` (M,) is the rms of each channel's response over all directions, and 0 for one to leave out.
-    It includes the array's channel `weights` (M,).
+
+def analyse(singles: NDArray[Any], sizes: Reals, band: Band, sensitivity: Reals) -> Spectra | None:
+    """The spectra of `standardised` samples (M, T), or None if fewer than two channels carry anything.
+
+    `sensitivity` (M,) is the rms of each channel's response over all directions. Like `sizes`, it includes the array's
+    channel weights.
     """
-    cells, energy, (offset, spread), scales = _transform(samples, band, sensitivity > 0)
-    count, size, length = cells.shape
-    factors = np.zeros((count, length))
-    level(energy, _REACH, _RELEASE, _DEPTH, factors)
-    plain, levelled = np.empty((2, count, size, size), complex)
-    work = np.empty((size, length), complex)
-    add_products(cells, factors, work, levelled)
-    add_products(cells, np.ones_like(factors), work, plain)
-    snapshots = _count_snapshots(energy * factors**2, size)
-
-    live = np.flatnonzero(scales)
-    if len(live) < 2:
+    if len(live := sizes.nonzero()[0]) < 2:
         return None
+    cells, energy, (offset, spread) = transform(singles, band.points, band.bins, band.points // 2)
+    factors, length = np.zeros(energy.shape, np.float32), energy.shape[1]
+    compress(energy, factors)
+    levelled, plain = sum_products(cells, factors), sum_products(cells, np.ones_like(factors))
+    snapshots, is_steady = _count_snapshots(energy, factors, len(live))
     if len(live) > 2:
-        live = live[_hears(levelled[:, live[:, None], live], snapshots)]
-    plain, levelled = plain[:, live[:, None], live], levelled[:, live[:, None], live]
+        live = live[_hears(levelled, live, snapshots)]
+
     # Far sources and diffuse sound reach all elements at one level, so any lasting difference is the channel's own.
-    logs = np.log(_powers(levelled)) / 2
-    gains = np.exp(-np.median(logs - logs.mean(axis=1, keepdims=True), axis=0)) * sensitivity[live]
-    both = np.outer(gains, gains)
+    logs, gains = np.log(powers_of(levelled)[:, live]), np.zeros(len(sizes))
+    gains[live] = np.exp(median(logs.sum(axis=1, keepdims=True) / len(live) - logs) / 2) * sensitivity[live]
+    both = (gains[:, None] * gains)[..., None]
     # The even bins catch more of a tone that lies on one of them, and less of one between. Noise has a spread of 1/3.
     caught = 1 + np.maximum(1 / 3 - spread, 0) * np.cos(np.pi * offset)
     return Spectra(
-        live=live,
         cells=cells,
         gains=gains,
         factors=factors,
-        plain=plain * (both * band.amplitude**2 / length / caught[:, None, None]),
+        plain=plain * (both * (band.amplitude**2 / length / caught)),
         levelled=levelled * both,
         snapshots=snapshots,
         frequencies=np.maximum(band.frequencies + band.step * offset, band.frequencies / 2),
-        spread=band.step**2 * spread,
-        edges=_split_groups(band.edges, _powers(levelled).sum(axis=1), snapshots / length),
-        tones=_find_tones(_powers(plain).sum(axis=1), snapshots / length),
-        unit=float(np.median((scales * weights)[live] / gains)),
+        spread=band.step * np.sqrt(spread),
+        edges=_split_groups(band.edges, powers_of(levelled)[:, live].sum(axis=1), is_steady),
+        tones=_find_tones(powers_of(plain)[:, live].sum(axis=1), is_steady),
+        unit=float(median(sizes[live] / gains[live])),
     )
 
 
 def cut_out(spectra: Spectra, is_cut: NDArray[np.bool_]) -> Spectra:
     """The spectra with some segments (T,) left out of `levelled`."""
-    cells = spectra.cells[:, spectra.live][..., ~is_cut] * spectra.factors[:, None, ~is_cut] * spectra.gains[:, None]
-    energy = np.sum(cells.real**2 + cells.imag**2, axis=1)
+    factors, gains = spectra.factors * ~is_cut, spectra.gains
+    energy = np.square(gains, dtype=np.float32) @ np.abs(spectra.cells) ** 2
     return replace(
-        spectra, levelled=cells.conj() @ cells.swapaxes(1, 2), snapshots=_count_snapshots(energy, len(spectra.live))
+        spectra,
+        levelled=sum_products(spectra.cells, factors) * np.outer(gains, gains)[..., None],
+        snapshots=_count_snapshots(energy, factors, int(np.count_nonzero(gains)))[0],
     )
 
 
-def _count_snapshots(energy: NDArray[np.float64], size: int) -> NDArray[np.float64]:
-    """(F,) from `energy` (F, T). Uneven cells count for fewer, beyond the 1 / M by which steady noise varies."""
-    even = energy.sum(axis=1) ** 2 / ((energy**2).sum(axis=1) + 1e-300)
-    return np.clip((1 + 1 / size) * even, 1, energy.shape[1])
-
-
-def _find_tones(power: NDArray[np.float64], steadiness: NDArray[np.float64]) -> NDArray[np.intp]:
-    around = np.concatenate([[np.inf, 0], power, [0, 0]])  # rumble peaks in the lowest bin
-    return np.flatnonzero((power > _TONE * np.maximum(around[:-4], around[4:])) & (steadiness > _STEADY))
-
-
-def _transform(samples: NDArray[Any], band: Band, is_used: NDArray[np.bool_]) -> tuple[Any, Any, Any, Any]:
-    """What `taper` gives for channels at unit size, and the size (M,) of each; 0 for a constant or unused one."""
-    singles, scales = np.zeros(samples.shape, np.complex64 if band.carrier else np.float32), np.zeros(len(samples))
-    for m in np.flatnonzero(is_used):
-        scales[m] = standardise(samples[m].astype(complex if band.carrier else float), singles[m])
-    segments = sliding_window_view(singles, band.points, axis=1)[:, :: band.points // 2]
+def transform(singles: NDArray[Any], points: int, bins: NDArray[np.int64], hop: int) -> tuple[Cells, Any, Reals]:
+    """What `taper` gives for the segments of contiguous samples (M, T) that start every `hop`."""
+    size, length, is_complex = len(singles), (singles.shape[1] - points) // hop + 1, singles.dtype.kind == "c"
+    strides = singles.strides[0], hop * singles.itemsize, singles.itemsize
+    segments: NDArray[Any] = np.ndarray((size, length, points), singles.dtype, singles, strides=strides)
+    plain = np.empty((points if is_complex else points // 2 + 1, size, length), np.complex64)
     # Without `norm`, NumPy goes through double precision.
-    plain: NDArray[Any] = np.ascontiguousarray((np.fft.fft if band.carrier else np.fft.rfft)(segments, norm="forward"))
-    size, length, _ = plain.shape
-    cells = np.empty((len(band), size, length), complex)
-    energy, moments = np.zeros((len(band), length)), np.empty((2, len(band)))
-    taper(plain, band.bins, cells, energy, moments)
-    return cells, energy, moments, scales
+    (np.fft.fft if is_complex else np.fft.rfft)(segments, norm="forward", out=plain.transpose(1, 2, 0))
+    cells = np.empty((len(bins), size, length), np.complex64)
+    energy, moments = np.empty((len(bins), length), np.float32), np.empty((2, len(bins)))
+    taper(plain, bins, cells, energy, moments)
+    return cells, energy, moments
 
 
-def _split_groups(
-    edges: NDArray[np.int64], power: NDArray[np.float64], steadiness: NDArray[np.float64]
-) -> NDArray[np.int64]:
+def sum_products(cells: Cells, factors: Singles) -> Complexes:
+    """(M, M, F), as `add_products` gives them."""
+    count, size, length = cells.shape
+    add_products(cells, factors, np.empty((size, length), np.complex64), out := np.empty((size, size, count), complex))
+    return out
+
+
+def powers_of(covariances: Complexes) -> Reals:
+    """(F, M) diagonals, kept above 0."""
+    return covariances.real.diagonal() + TINY
+
+
+def coherences(covariances: Complexes) -> Reals:
+    """(M, F) each channel's squared coherences, summed over all channels and so from 1."""
+    inverse = 1 / powers_of(covariances).T
+    return ((covariances * covariances.conj()).real * inverse).sum(axis=1) * inverse
+
+
+def median(values: Reals) -> Reals:
+    """Along the first axis. NumPy's own takes ten times as long on so few values."""
+    ordered = np.sort(values, axis=0)
+    return (ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
+
+
+def _count_snapshots(energy: Singles, factors: Singles, size: int) -> tuple[Reals, NDArray[np.bool_]]:
+    """For each bin (F,), the segments that count, and whether it is steady. From `energy` (F, T) before the `factors`.
+
+    Uneven cells count for fewer, beyond the 1 / M by which steady noise varies. So do uneven factors, since of a steady
+    noise they leave only the pauses.
+    """
+    weights = np.empty((2, *energy.shape))
+    np.multiply(energy, np.square(factors, out=weights[1]), out=weights[0])
+    cells, noise = weights.sum(axis=2) ** 2 / (np.vecdot(weights, weights) + 1e-300)
+    cells *= 1 + 1 / size
+    return np.maximum(np.minimum(cells, noise), 1), cells > _STEADY * energy.shape[1]
+
+
+def _find_tones(power: Reals, is_steady: NDArray[np.bool_]) -> NDArray[np.intp]:
+    around = np.zeros(len(power) + 4)
+    around[0], around[2:-2] = np.inf, power  # rumble peaks in the lowest bin
+    return ((power > _TONE * np.maximum(around[:-4], around[4:])) & is_steady).nonzero()[0]
+
+
+def _split_groups(edges: NDArray[np.int64], power: Reals, is_steady: NDArray[np.bool_]) -> NDArray[np.int64]:
     """Add an edge at each step in `power` (F,) up to a steady bin, since a tone's variance is not its neighbours'."""
-    ratio, is_steady = power[1:] / power[:-1], steadiness > _STEADY
-    is_edge = np.zeros(len(power) + 1, bool)
+    ratio, is_edge = power[1:] / power[:-1], np.zeros(len(power) + 1, bool)
     is_edge[1:-1] = ((ratio > _STEP) & is_steady[1:]) | ((ratio < 1 / _STEP) & is_steady[:-1])
     is_edge[edges] = True
-    return np.flatnonzero(is_edge)
+    return is_edge.nonzero()[0]
 
 
-def _powers(covariances: NDArray[np.complex128]) -> NDArray[np.float64]:
-    """(F, M) diagonals, kept above 0."""
-    return np.einsum("fmm->fm", covariances).real + 1e-100
-
-
-def _hears(covariances: NDArray[np.complex128], snapshots: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """(M,) False for a channel that shares nothing with the others while they share much: it holds only its hiss."""
-    count, size, _ = covariances.shape
-    powers = _powers(covariances)
-    coherence = (covariances.real**2 + covariances.imag**2) / (powers[:, :, None] * powers[:, None])
-    chance = np.mean(1 / snapshots)
-    shared = (coherence.sum(axis=(0, 2)) / count - 1) / (size - 1) - chance
-    typical = np.sort(shared)[size // 2]
-    if typical < 50 * chance / np.sqrt(count * (size - 1)):  # too little for a tenth of it to be told from none
-        return np.ones(size, bool)
-    return shared > _DEAF * typical
+def _hears(covariances: Complexes, live: NDArray[np.intp], snapshots: Reals) -> NDArray[np.bool_]:
+    """False for each `live` channel that shares nothing with the others while they share much: it holds only hiss."""
+    count, size = len(snapshots), len(live)
+    chance = (1 / snapshots).sum() / count
+    shared = (coherences(covariances).sum(axis=1)[live] / count - 1) / (size - 1) - chance
+    typical = sorted(shared.tolist())[size // 2]
+    is_clear = typical > 50 * chance / (count * (size - 1)) ** 0.5  # or a tenth of it could not be told from none
+    return shared > (_DEAF * typical if is_clear else -np.inf)

@@ -77,6 +77,24 @@ def test_a_moving_source_is_one(rng, positions):
     assert result.power[0] == pytest.approx(1, rel=0.2)
 
 
+def test_the_noise_in_a_talkers_pauses_is_no_source(rng):
+    frames = (plane_wave(speech(rng, RATE), SQUARE, 20) + 0.1 * diffuse(rng, SQUARE, RATE) for _ in range(60))
+    assert sum(len(locate(rng, samples, SQUARE)) != 1 for samples in frames) <= 1
+
+
+@pytest.mark.parametrize("seed", [4, 28, 36, 55])
+def test_the_faint_end_of_a_talkers_path_is_no_source(seed):
+    """In these scenes the path's end gets an atom of its own, which takes turns with the others only roughly."""
+    rng = np.random.default_rng(seed)
+    samples = moving(speech(rng, RATE), SQUARE, 20, 40) + 0.1 * diffuse(rng, SQUARE, RATE)
+    assert_found(locate(rng, samples, SQUARE), [30], 8)
+
+
+def test_a_faint_steady_neighbour_is_a_source(rng):
+    loud, faint = (plane_wave(rng.standard_normal(RATE), RING, azimuth) for azimuth in (20, 38))
+    assert_found(locate(rng, loud + 0.2 * faint, noise=0.05), [20, 38], 2)
+
+
 def test_a_cluster_is_taken_apart_to_make_up_a_count(rng):
     result = locate(rng, moving(rng.standard_normal(RATE), SQUARE, 20, 45), SQUARE, 0.1, n_sources=2)
     assert len(result) == 2
@@ -179,6 +197,12 @@ def test_odd_data_on_a_wide_array_give_finite_results(seed, length, count, scale
     samples = scale * np.array(rows, float)[rng.integers(0, 6, 4)]
     result = locate(rng, samples, ring(4, 0.2), 0, n_sources=count)
     assert np.isfinite([*result.directions.flat, *result.azimuth_std, *result.snr_db, *result.spread]).all()
+
+
+def test_a_count_is_made_up_from_atoms_without_power(rng):
+    for _ in range(5):
+        samples = np.tile(rng.standard_normal(1024), (2, 1))
+        assert len(locate(rng, samples, line(2, 0.1), 0, n_sources=3, band=(500, 4000))) == 3
 
 
 def test_a_calibration_made_within_the_band_holds_across_it(rng):

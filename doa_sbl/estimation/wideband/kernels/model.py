@@ -4,217 +4,222 @@
 
 v is the bin's white noise, and d the power of a diffuse field whose coherence is G. The directions are the same in all
 bins, and the variances p within each group of neighbouring bins. With R the sample covariance of L snapshots, a bin
-costs L (log det C + tr(W R)), where W = C^-1. A change B of C lowers that at the rate L tr(E B), with E = W R W - W,
-and Fisher's information between two changes is L tr(W B1 W B2).
+costs L (log det C + tr(W R)), where W = C^-1. Fisher's information between two changes of C is L tr(W B1 W B2). With
+the residual D = R - C for one of them that is the evidence's slope, and with D for both it is the misfit.
 
 A bin holds a spread of frequencies, so a source's response varies within it: b is the slope of a by frequency, times
 that spread. It is small, and the slopes and the information leave out how it changes.
 
-Matrices are held transposed, so that a row is a column, and padded with zeros to whole lanes.
+The matrices are tiny, so eight bins are worked on at once, one to a lane. A row of a matrix holds its column.
 """
 
 import math
+from typing import Any
 
-import numpy as np
-
+from arrays.band_response import AIM, respond_across, take_aim
 from arrays.jit.compiled import inlined, routine
+from arrays.jit.lane_arrays import ITEM, complex_lanes, real_lanes
 from arrays.jit.lanes import DOUBLES, load, splat, store
-from arrays.jit.structs import Complex1, Complex2, Complex3, Indices, Real1, Real2, Real3, Struct, zeros
-from arrays.response import Manifold, respond_at
-from doa_sbl.solvers.algebra import copy, dot, invert, subtract
+from arrays.jit.structs import Complex2, Complex3, Indices, Real1, Real2, Real3, Struct, zeros
+from arrays.response import Manifold, times
 
+MAX_ATOMS = 16
 # A bin's parameters: these two, then the K variances, then each source's free angles.
 WHITE, DIFFUSE, NOISES = range(3)
+RESIDUAL = NOISES  # with the noises, it makes the three matrices Q: I, G and D
+ENDLESS = 1e20  # the noise of a dead channel
+
+
+class Work(Struct):
+    """The array, and one thread's work space. What has lanes is held as `complex_lanes`."""
+
+    manifold: Manifold
+    spans: Real2  # as `Plan.spans`
+    axes: Indices  # the free angles: 0 for azimuth, 1 for elevation
+    diffuse: Complex3  # (M, M, F) G
+
+    aims: Real2  # (K, 6) of the sources
+    terms: Real3  # (3, M, M) Q; the place of I is spare
+    products: Real3  # (3, M, M) Q W, and so first W itself
+    vectors: Real3  # (4, P, M) x, which is each atom and then their derivatives; W x; G W a; D W a
+    gram: Real2  # (P, P) x^H W x
+    response: Real2  # (4, M)
+    spare: Complex2  # (3, M)
+    lanes: Real2  # (2, 8)
 
 
 class Bins(Struct):
-    """One frame, with each bin scaled to unit power."""
+    """One frame. Each bin is scaled to unit power, so R is `covariance` over `scale`, with `floor` on its diagonal."""
 
-    manifold: Manifold
-    spans: Real2  # as `WidebandPlan.spans`
-    axes: Indices  # the free angles: 0 for azimuth, 1 for elevation
-    live: Indices  # (M,) the working channels
-    edges: Indices  # (G + 1,) the first bin of each group, then F
+    work: Work
+    live: Real1  # (M,) 1 for a working channel, else 0
+    edges: Indices  # (groups + 1,) the first bin of each group, then F
+    groups: Indices  # (F,) the group of each bin
     ratio: Real1  # (F,) frequency over the manifold's, rising
     spread: Real1  # (F,) the standard deviation of that ratio within the bin
     snapshots: Real1  # (F,) L, as independent ones
     floor: Real1  # (F,) the least white noise
-    scale: Real1  # (F,) the power that became 1
-    covariance: Complex3  # (F, M, padded) R
-    diffuse: Complex3  # (F, M, padded) G
-
-    # Work space.
-    response: Complex2  # (3, all channels)
-    matrices: Complex3  # (3, M, padded)
+    scale: Real1  # (F,)
+    covariance: Complex3  # (M, M, F)
 
 
-class Support(Struct):
-    """K sources and the noise of each bin, with what `evaluate` found for them."""
-
-    directions: Real2  # (K, 2) radians
-    variances: Real2  # (F, 2 + K) v, d and p
-    cost: Real1  # (F,)
-    misfit: Real1  # (F,) L |W R - I|^2
-    inverse: Complex3  # (F, M, padded) W
-    excess: Complex3  # (F, M, padded) E
-    system: Real3  # (F, P, P + 1) each bin's information on its P parameters, upper triangle, then the slope
-    rates: Real1  # (P,) rms phase per radian of each angle, in the highest bin
-    vectors: Complex3  # (P, 3, padded) for a change x a^H + a x^H of C: x, W x and E x
-
-
-def new_support(bins: Bins, directions: Real2, variances: Real2) -> Support:
-    count, size, padded = bins.covariance.shape
-    parameters = variances.shape[1] + len(directions) * len(bins.axes)
-    matrices = zeros(2 * count * size + 3 * parameters, padded, dtype=complex)
-    inverse, excess = matrices[: 2 * count * size].reshape(2, count, size, padded)
-    return Support(
-        directions=np.array(directions),
-        variances=np.array(variances),
-        cost=np.zeros(count),
-        misfit=np.zeros(count),
-        inverse=inverse,
-        excess=excess,
-        system=np.zeros((count, parameters, parameters + 1)),
-        rates=np.zeros(parameters),
-        vectors=matrices[2 * count * size :].reshape(parameters, 3, padded),
+def new_work(manifold: Manifold, spans: Real2, axes: Indices, diffuse: Complex3) -> Work:
+    size, most = len(diffuse), MAX_ATOMS * (1 + len(axes))
+    return Work(
+        manifold=manifold,
+        spans=spans,
+        axes=axes,
+        diffuse=diffuse,
+        aims=zeros(MAX_ATOMS, AIM),
+        terms=zeros(3, size, ITEM * size),
+        products=zeros(3, size, ITEM * size),
+        vectors=zeros(4, most, ITEM * size),
+        gram=zeros(most, ITEM * most),
+        response=zeros(4, ITEM * size),
+        spare=zeros(3, size, dtype=complex),
+        lanes=zeros(2, DOUBLES),
     )
 
 
 @inlined
-def apply(matrix: Complex2, vector: Complex1, out: Complex1) -> None:
-    """out = matrix vector."""
-    for m in range(0, len(out), DOUBLES):
-        real = imag = splat(0.0)
+def inner(a: Any, b: Any) -> tuple[Any, Any]:
+    """a^H b, in each lane."""
+    real = imag = splat(0.0)
+    for m in range(len(a)):
+        (a_real, a_imag), (b_real, b_imag) = a[m], b[m]
+        real += a_real * b_real + a_imag * b_imag
+        imag += a_real * b_imag - a_imag * b_real
+    return real, imag
+
+
+@routine
+def overlaps(left: Any, right: Any, count: int, out: Any) -> None:
+    """left^H right, for the first `count` columns of `right`, and as many of `left` as `out` has room for."""
+    for j in range(count):
+        for i in range(min(len(left), out.shape[1])):
+            out[j, i] = inner(left[i], right[j])
+
+
+@inlined
+def _add_scaled(target: Any, factor: Any, vector: Any) -> None:
+    for m in range(len(target)):
+        (real, imag), added = target[m], times(factor, vector[m])
+        target[m] = real + added[0], imag + added[1]
+
+
+@inlined
+def _real_product(a: Any, b: Any) -> Any:
+    return a[0] * b[0] - a[1] * b[1]
+
+
+@routine
+def weigh(bins: Bins, variances: Real2, f: int, cost: Real1) -> None:
+    """Fill the work space from `aims` on, but for `gram`, for the eight bins from f. Their `cost` becomes log det C."""
+    work, count = bins.work, len(variances) - NOISES
+    terms, products, vectors = complex_lanes(work.terms), complex_lanes(work.products), complex_lanes(work.vectors)
+    model, response, size, nothing = products[WHITE], complex_lanes(work.response), len(bins.live), splat(0.0)
+    white, diffuse, scale = load(variances[WHITE], f), load(variances[DIFFUSE], f), 1.0 / load(bins.scale, f)
+    for i in range(size):
+        for j in range(size):
+            real, imag = terms[DIFFUSE, i, j] = load(work.diffuse[i, j], f)
+            model[i, j] = real * diffuse + (white if i == j else nothing), imag * diffuse
+    for k in range(count):
+        respond_across(work.manifold, bins.ratio[f:], work.aims[k], work.spare, work.response)
+        variance, spread = load(variances[NOISES + k], f), load(bins.spread, f)
+        for m in range(size):
+            for row in range(0, 4, 3):
+                (real, imag), weight = response[row, m], variance * spread * spread if row else variance
+                _add_scaled(model[m], (real * weight, nothing - imag * weight), response[row])
+            vectors[0, k, m] = response[0, m]
+            for j in range(len(work.axes)):
+                vectors[0, count + k * len(work.axes) + j, m] = response[1 + work.axes[j], m]
+    for i in range(size):
+        for j in range(size):
+            (real, imag), (model_real, model_imag) = load(bins.covariance[i, j], f), model[i, j]
+            real = real * scale + (load(bins.floor, f) if i == j else nothing)
+            terms[RESIDUAL, i, j] = real - model_real, imag * scale - model_imag
+        model[i, i] = model[i, i][0] + ENDLESS * (1 - bins.live[i]), nothing
+    _invert(model, work.lanes[0], cost[f : f + DOUBLES])
+    overlaps(model, vectors[0], count * (1 + len(work.axes)), vectors[1])
+    for t in range(DIFFUSE, RESIDUAL + 1):
+        overlaps(terms[t], model, size, products[t])
+        overlaps(terms[t], vectors[1], count, vectors[1 + t])
+
+
+@inlined
+def _invert(matrix: Any, lanes: Real1, logs: Real1) -> None:
+    """`algebra.invert` in each lane. `logs` become the log determinants."""
+    product, nothing = splat(1.0), splat(0.0)
+    for k in range(len(matrix)):
+        pivot = matrix[k, k][0]
+        product, scale = product * pivot, 1.0 / pivot
+        if k % 8 == 7 or k == len(matrix) - 1:  # before the product can leave the range of a double
+            store(lanes, 0, product)
+            product = splat(1.0)
+            for lane in range(len(logs)):
+                logs[lane] = math.log(lanes[lane]) + (logs[lane] if k > 7 else 0.0)
+        matrix[k, k] = splat(1.0), nothing
         for j in range(len(matrix)):
-            column_real, column_imag = load(matrix[j], m)
-            real += column_real * vector[j].real - column_imag * vector[j].imag
-            imag += column_real * vector[j].imag + column_imag * vector[j].real
-        store(out, m, (real, imag))
-
-
-@inlined
-def gather(bins: Bins, row: int, out: Complex1) -> None:
-    """The working channels of one row of `bins.response`."""
-    live, response = bins.live, bins.response
-    for m in range(len(live)):
-        out[m] = response[row, live[m]]
+            matrix[k, j] = matrix[k, j][0] * scale, matrix[k, j][1] * scale
+        for i in range(len(matrix)):
+            if i != k:
+                real, imag = matrix[i, k]
+                matrix[i, k] = nothing, nothing
+                _add_scaled(matrix[i], (nothing - real, nothing - imag), matrix[k])
 
 
 @routine
-def place_atoms(bins: Bins, support: Support, f: int) -> None:
-    """Put the sources' responses and their derivatives in `support.vectors[:, 0]`."""
-    count, axes, vectors = len(support.directions), bins.axes, support.vectors
-    for k in range(count):
-        respond_at(bins.manifold, bins.ratio[f], support.directions[k, 0], support.directions[k, 1], bins.response)
-        gather(bins, 0, vectors[NOISES + k, 0])
-        for j in range(len(axes)):
-            gather(bins, 1 + axes[j], vectors[NOISES + count + k * len(axes) + j, 0])
+def evaluate(bins: Bins, directions: Real2, variances: Real2, cost: Real1, system: Real3, rates: Real1) -> float:
+    """Fill each bin's `cost` (F,), less a constant, and return their sum.
 
+    `system` (P + 1, P + 1, F or more) gets the upper triangle of the information on the first P parameters and on D.
+    `rates` (P,) get each angle's rms phase per radian in the highest bin.
+    """
+    work, count, last, size = bins.work, len(directions), len(system) - 1, len(bins.live)
+    products, vectors, gram = complex_lanes(work.products), complex_lanes(work.vectors), complex_lanes(work.gram)
+    take_aim(directions, work.aims)
+    for f in range(0, len(cost), DOUBLES):
+        information = real_lanes(system)[:, :, f // DOUBLES]
+        weigh(bins, variances, f, cost)
+        snapshots, fitted = load(bins.snapshots, f), load(cost, f)
+        for m in range(size):
+            fitted += products[RESIDUAL, m, m][0]
+        store(cost, f, snapshots * fitted)
+        for t in range(RESIDUAL + 1):
+            for s in range(t + 1):
+                trace = splat(0.0)
+                for i in range(size):
+                    for j in range(size):
+                        trace += _real_product(products[s, i, j], products[t, j, i])
+                information[last if s == RESIDUAL else s, last if t == RESIDUAL else t] = snapshots * trace
 
-@inlined
-def _fill_smear(bins: Bins, direction: Real1, spread: float, atom: Complex1, out: Complex1) -> None:
-    """b for a plane wave, less a factor of j."""
-    size, positions = 2 * math.pi * spread, bins.manifold.positions
-    level, z = size * math.cos(direction[1]), size * math.sin(direction[1])
-    x, y = level * math.cos(direction[0]), level * math.sin(direction[0])
-    for m in range(len(bins.live)):
-        channel = bins.live[m]
-        out[m] = atom[m] * (x * positions[0, channel] + y * positions[1, channel] + z * positions[2, channel])
+        # Each of a source's parameters changes C by x a^H + a x^H, times 1 / 2 for its variance and p for an angle.
+        overlaps(vectors[0, : last - NOISES], vectors[1], last - NOISES, gram)
+        for j in range(last - NOISES):
+            a, scale = _owner(work, variances, j, f)
+            scale *= 2.0 * snapshots
+            for t in range(RESIDUAL + 1):
+                place = (NOISES + j, last) if t == RESIDUAL else (t, NOISES + j)
+                information[place] = scale * inner(vectors[1, j], vectors[1 + t, a])[0]
+            for i in range(j + 1):
+                b, other = _owner(work, variances, i, f)
+                crossed = _real_product(gram[j, b], gram[i, a]) + _real_product(gram[a, b], gram[i, j])
+                information[NOISES + i, NOISES + j] = scale * other * crossed
 
-
-@routine
-def invert_model(bins: Bins, support: Support, f: int, count: int) -> float:
-    """W of bin f with its first `count` sources, whose atoms are in place. Returns log det C."""
-    inverse, variances = support.inverse[f], support.variances[f]
-    for j in range(len(inverse)):
-        copy(bins.diffuse[f, j], inverse[j], variances[DIFFUSE])
-    for k in range(count):
-        atom, smear, variance = support.vectors[NOISES + k, 0], bins.matrices[2, 0], variances[NOISES + k]
-        _fill_smear(bins, support.directions[k], bins.spread[f], atom, smear)
-        for j in range(len(inverse)):
-            subtract(inverse[j], -variance * atom[j].conjugate(), atom)
-            subtract(inverse[j], -variance * smear[j].conjugate(), smear)
-    for j in range(len(inverse)):
-        inverse[j, j] += variances[WHITE]
-    return invert(inverse, len(inverse))
-
-
-@routine
-def evaluate(bins: Bins, support: Support) -> float:
-    """Fill `support` for its directions and variances. Returns the cost of all bins."""
-    total, parameters = 0.0, len(support.rates)
-    for f in range(len(bins.ratio)):
-        system = support.system[f]
-        place_atoms(bins, support, f)
-        log_determinant = invert_model(bins, support, f, len(support.directions))
-        support.cost[f] = bins.snapshots[f] * (log_determinant + _score_noise(bins, support, f, system))
-        _score_sources(bins, support, f, system)
-        total += support.cost[f]
-    for i in range(parameters):
-        support.rates[i] = np.sqrt(dot(support.vectors[i, 0], support.vectors[i, 0]).real / len(bins.live))
+    for j in range(count, last - NOISES):
+        store(work.lanes[0], 0, inner(vectors[0, j], vectors[0, j])[0])
+        rates[NOISES + j] = math.sqrt(work.lanes[0, (len(cost) - 1) % DOUBLES] / size)
+    total = 0.0
+    for f in range(len(cost)):
+        total += cost[f]
     return total
 
 
-@routine
-def _multiply(left: Complex2, right: Complex2, out: Complex2) -> None:
-    for j in range(len(right)):
-        apply(left, right[j], out[j])
-
-
 @inlined
-def _score_noise(bins: Bins, support: Support, f: int, system: Real2) -> float:
-    """E, the misfit, and the noises' part of `system`. Returns tr(W R)."""
-    inverse, excess, diffuse, snapshots = support.inverse[f], support.excess[f], bins.diffuse[f], bins.snapshots[f]
-    product, spread = bins.matrices[0], bins.matrices[1]
-    _multiply(inverse, bins.covariance[f], product)
-    _multiply(product, inverse, excess)
-    fitted = square = 0.0
-    for j in range(len(inverse)):
-        fitted += product[j, j].real
-        square += dot(bins.covariance[f, j], excess[j]).real
-        subtract(excess[j], 1.0 + 0j, inverse[j])
-    support.misfit[f] = snapshots * (square - 2 * fitted + len(inverse))
-
-    _multiply(inverse, diffuse, product)
-    _multiply(product, inverse, spread)
-    white = crossed = spread_only = white_slope = diffuse_slope = 0.0
-    for j in range(len(inverse)):
-        white += dot(inverse[j], inverse[j]).real
-        crossed += spread[j, j].real
-        spread_only += dot(spread[j], diffuse[j]).real
-        white_slope += excess[j, j].real
-        diffuse_slope += dot(excess[j], diffuse[j]).real
-    system[WHITE, WHITE], system[WHITE, DIFFUSE] = snapshots * white, snapshots * crossed
-    system[DIFFUSE, DIFFUSE] = snapshots * spread_only
-    system[WHITE, -1], system[DIFFUSE, -1] = snapshots * white_slope, snapshots * diffuse_slope
-    return fitted
-
-
-@inlined
-def _score_sources(bins: Bins, support: Support, f: int, system: Real2) -> None:
-    """The rest of `system`. Each parameter changes C by x a^H + a x^H: x is a / 2 for a variance, p a' for an angle."""
-    vectors, variances, count = support.vectors, support.variances[f], len(support.directions)
-    spread = bins.matrices[2, 0]
-    for j in range(NOISES, len(system)):
-        apply(support.inverse[f], vectors[j, 0], vectors[j, 1])
-        own, size = _owner(bins, variances, count, j)
-        if own == j:
-            apply(support.excess[f], vectors[j, 0], vectors[j, 2])
-        x, wx, wa = vectors[j, 0], vectors[j, 1], vectors[own, 1]
-        scale = 2 * bins.snapshots[f] * size
-        apply(bins.diffuse[f], wa, spread)
-        system[WHITE, j], system[DIFFUSE, j] = scale * dot(wx, wa).real, scale * dot(wx, spread).real
-        system[j, -1] = scale * dot(x, vectors[own, 2]).real
-        for i in range(NOISES, j + 1):
-            other, other_size = _owner(bins, variances, count, i)
-            y, b = vectors[i, 0], vectors[other, 0]
-            system[i, j] = scale * other_size * (dot(b, wx) * dot(wa, y) + dot(b, wa) * dot(wx, y)).real
-
-
-@inlined
-def _owner(bins: Bins, variances: Real1, count: int, parameter: int) -> tuple[int, float]:
-    """The parameter that is the variance of this one's source, and the factor from this one's vector to its x."""
-    if parameter < NOISES + count:
-        return parameter, 0.5
-    own = NOISES + (parameter - NOISES - count) // len(bins.axes)
-    return own, variances[own]
+def _owner(work: Work, variances: Real2, vector: int, f: int) -> tuple[int, Any]:
+    """The source that a vector belongs to, and the factor on the change that its parameter makes."""
+    count = len(variances) - NOISES
+    if vector < count:
+        return vector, splat(0.5)
+    source = (vector - count) // len(work.axes)
+    return source, load(variances[NOISES + source], f)

@@ -1,35 +1,52 @@
-"""Sums over many directions: what one more source would gain, and the coherence of a diffuse field."""
+"""What a fitted model says of directions: of a grid, where one more source would gain, and of its own sources."""
 
+from arrays.band_response import respond_across, take_aim
 from arrays.jit.compiled import kernel
-from arrays.jit.structs import Complex2, Complex3, Real1, Real2
-from arrays.response import Manifold, respond_at
-from doa_sbl.estimation.wideband.kernels.model import Bins, Support, apply, gather
-from doa_sbl.solvers.algebra import dot, subtract
+from arrays.jit.lane_arrays import complex_lanes
+from arrays.jit.lanes import DOUBLES, load, splat, store
+from arrays.jit.structs import Complex3, Real1, Real2, Real3
+from arrays.response import times
+from doa_sbl.estimation.wideband.kernels.model import RESIDUAL, WHITE, Bins, inner, overlaps, weigh
 
 
 @kernel
-def scan(bins: Bins, support: Support, grid: Real2, slope: Real2, information: Real2) -> None:
-    """Add up the evidence's slope and information (G, N) in a new atom's variance, for `grid` (N, 2) in radians.
+def survey(
+    bins: Bins, directions: Real2, variances: Real2, cost: Real1, grid: Real2, aims: Real2, out: Real3, beams: Complex3
+) -> None:
+    """With E = W D W, fill `beams` (4 K, M, F) with a, W a, E a and diag(W) a for each source.
 
-    In a single bin their quotient is Tipping and Faul's variance.
+    For `grid` (N, 2) in radians, add the evidence's slope and information in a new atom's variance to `out`
+    (2, groups, N). In a single bin their quotient is Tipping and Faul's variance.
     """
-    atom, out = bins.matrices[0, 0], bins.matrices[1, 0]
-    for g in range(len(bins.edges) - 1):
-        for f in range(bins.edges[g], bins.edges[g + 1]):
-            for n in range(len(grid)):
-                respond_at(bins.manifold, bins.ratio[f], grid[n, 0], grid[n, 1], bins.response)
-                gather(bins, 0, atom)
-                apply(support.excess[f], atom, out)
-                slope[g, n] += bins.snapshots[f] * dot(atom, out).real
-                apply(support.inverse[f], atom, out)
-                information[g, n] += bins.snapshots[f] * dot(atom, out).real ** 2
-
-
-@kernel
-def add_coherence(manifold: Manifold, ratio: Real1, directions: Real2, response: Complex2, out: Complex3) -> None:
-    """Add the mean of a a^H over `directions` (N, 2), transposed, to `out` (F, M, M). `response` is work space."""
-    for f in range(len(ratio)):
-        for n in range(len(directions)):
-            respond_at(manifold, ratio[f], directions[n, 0], directions[n, 1], response)
-            for j in range(response.shape[1]):
-                subtract(out[f, j], -response[0, j].conjugate() / len(directions), response[0])
+    work, groups, count, size = bins.work, bins.groups, len(directions), len(bins.live)
+    products, vectors, atom = complex_lanes(work.products), complex_lanes(work.vectors), complex_lanes(work.response)[0]
+    inverse, excess = products[WHITE], complex_lanes(work.terms)[WHITE]
+    take_aim(directions, work.aims)
+    take_aim(grid, aims)
+    for f in range(0, len(groups), DOUBLES):
+        weigh(bins, variances, f, cost)
+        for k in range(count):
+            for m in range(size):
+                store(beams[k, m], f, vectors[0, k, m])
+                store(beams[count + k, m], f, vectors[1, k, m])
+                store(beams[2 * count + k, m], f, inner(inverse[m], vectors[1 + RESIDUAL, k]))
+                store(beams[3 * count + k, m], f, times(inverse[m, m], vectors[0, k, m]))
+        overlaps(products[RESIDUAL], inverse, size if len(grid) else 0, excess)
+        snapshots, ratios, response = load(bins.snapshots, f), bins.ratio[f:], work.response[:1]
+        for n in range(len(grid)):
+            respond_across(work.manifold, ratios, aims[n], work.spare, response)
+            slope = weight = splat(0.0)
+            for j in range(size):
+                real, imag = atom[j]
+                half = (real * real + imag * imag) * 0.5
+                slope += half * excess[j, j][0]
+                weight += half * inverse[j, j][0]
+                for i in range(j):
+                    pair = times(atom[i], (real, 0.0 - imag))
+                    slope += pair[0] * excess[j, i][0] + pair[1] * excess[j, i][1]
+                    weight += pair[0] * inverse[j, i][0] + pair[1] * inverse[j, i][1]
+            store(work.lanes[0], 0, snapshots * slope * 2.0)
+            store(work.lanes[1], 0, snapshots * weight * weight * 4.0)
+            for lane in range(min(len(ratios), DOUBLES)):
+                out[0, groups[f + lane], n] += work.lanes[0, lane]
+                out[1, groups[f + lane], n] += work.lanes[1, lane]

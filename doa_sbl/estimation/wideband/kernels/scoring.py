@@ -1,180 +1,173 @@
 """Moves directions, variances and noises together to where the evidence is greatest, by Fisher's scoring.
 
-Noises belong to a bin, variances to a group and angles to all, so the system is solved by elimination in that order,
-at a cost that is linear in the bins.
+Noises belong to a bin, variances to a group and angles to the whole band, so the system is solved by elimination in
+that order, at a cost that is linear in the bins. The last axis of the tables runs over these owners: the
+F bins, then the groups, then the band, each padded to whole lanes.
 """
 
 import math
 
-import numpy as np
-
 from arrays.jit.compiled import inlined, kernel, routine
-from arrays.jit.structs import Real1, Real2, Real3, Struct
-from doa_sbl.estimation.wideband.kernels.model import NOISES, WHITE, Bins, Support, evaluate
-from doa_sbl.solvers.engine.newton import advance
+from arrays.jit.lane_arrays import real_lanes
+from arrays.jit.lanes import DOUBLES, load, splat, total
+from arrays.jit.structs import Real1, Real2, Real3
+from doa_sbl.estimation.wideband.kernels.model import NOISES, WHITE, Bins, evaluate
+from doa_sbl.solvers.engine.newton import LONGEST_STEP, MAX_STEPS, advance
 
-_MAX_STEPS = 40
 _ROUNDS = 4  # of holding at their limits the parameters that would pass them
 _DAMPING = 1e-3  # for parameters that the data cannot tell apart, such as the two noises at a wide spacing
-_LONGEST_TURN = 0.9  # rms radians of phase in the highest bin, half a beamwidth
 _ANGLES_FIRST = 20.0  # they must settle to a part of their standard errors, while the variances may stay rough
 _STEEPEST_FALL = 0.1  # of the white noise in one step
 
-
-class Steps(Struct):
-    """Work space. A parameter that bins share has its step in each of them."""
-
-    step: Real2  # (F, P)
-    held: Real2  # (F, P) 1 where the step is set by a limit
-    directions: Real2  # where the step starts
-    variances: Real2
-    bins: Real3  # (F, P, P + 1) the systems with the noises eliminated
-    groups: Real3  # (G, P, P + 1) and the variances too, which leaves each group's information on the angles
-    whole: Real2  # (P, P + 1)
+# Planes of `steps`: the step, 1 where no limit has set it, and where it starts.
+STEP, FREE, ORIGIN, PLANES = range(4)
+_BAND = -DOUBLES
 
 
-def new_steps(bins: Bins, support: Support) -> Steps:
-    count, parameters = len(bins.ratio), len(support.rates)
-    return Steps(
-        step=np.zeros((count, parameters)),
-        held=np.zeros((count, parameters)),
-        directions=np.zeros_like(support.directions),
-        variances=np.zeros_like(support.variances),
-        bins=np.zeros_like(support.system),
-        groups=np.zeros((len(bins.edges) - 1, parameters, parameters + 1)),
-        whole=np.zeros((parameters, parameters + 1)),
-    )
+@inlined
+def padded(count: int) -> int:
+    return count + -count % DOUBLES
 
 
 @kernel
-def refine(bins: Bins, support: Support, steps: Steps, tolerance: float, may_turn: bool) -> bool:
+def refine(
+    bins: Bins, directions: Real2, variances: Real2, cost: Real1, rates: Real1, tables: Real3, tolerance: float
+) -> bool:
     """Step until less than `tolerance` of log evidence is left to gain. False if the steps ran out first.
 
-    The tolerance grows where the misfit is above chance. `support` ends evaluated at its final state.
+    The tolerance grows where the misfit is above chance. `tables` (2 (P + 1) + 3, P + 1, owners) hold the `system`,
+    which like `cost` and `rates` ends as `evaluate` leaves it; then `reduced`, each owner's system less its own
+    parameters and those below it; and then `steps`.
     """
-    best, scale = math.inf, 1.0
-    for attempt in range(_MAX_STEPS):
-        cost = evaluate(bins, support)
-        if scale == 0 or attempt == _MAX_STEPS - 1:
+    rows = tables.shape[1]
+    system, reduced, steps = tables[:rows], tables[rows : 2 * rows], tables[2 * rows :]
+    best, scale, axes, angles, size = math.inf, 1.0, bins.work.axes, len(variances), 0.0
+    for m in range(len(bins.live)):
+        size += bins.live[m]
+    for attempt in range(MAX_STEPS):
+        whole = evaluate(bins, directions, variances, cost, system, rates)
+        if scale == 0 or attempt == MAX_STEPS - 1:
             break
-        if cost < best:
-            expected = _plan_step(bins, support, steps, may_turn)
-            dispersion = max(support.misfit.sum() / (len(bins.ratio) * len(bins.live) ** 2), 1.0)
-            if min(expected, (best - cost) / scale) < tolerance * dispersion:
+        if whole < best:
+            expected, misfit = _plan_step(bins, variances, system, rates, reduced, steps), 0.0
+            for f in range(len(cost)):
+                misfit += system[-1, -1, f]
+            if min(expected, (best - whole) / scale) < tolerance * max(misfit / (len(cost) * size**2), 1.0):
                 return True
-            best, scale = cost, min(2 * scale, 1.0)
+            is_new, best, scale = True, whole, min(2 * scale, 1.0)
         elif best == math.inf:
             return False
         else:  # if no step along this line helps, go back to its start
-            scale = 0.4 * scale if scale > 0.05 else 0.0
-        _move(bins, support, steps, scale)
+            is_new, scale = False, 0.4 * scale if scale > 0.05 else 0.0
+        for i in range(angles):
+            for f in range(len(cost)):
+                variances[i, f] = steps[ORIGIN, i, f] + scale * steps[STEP, i, f]
+        for i in range(angles, len(rates)):
+            k, axis = (i - angles) // len(axes), axes[(i - angles) % len(axes)]
+            if is_new:
+                steps[ORIGIN, i, _BAND] = directions[k, axis]
+            directions[k, axis] = advance(bins.work.spans, axis, steps[ORIGIN, i, _BAND], scale * steps[STEP, i, _BAND])
     return scale == 0
 
 
-@routine
-def _plan_step(bins: Bins, support: Support, steps: Steps, may_turn: bool) -> float:
+@inlined
+def _plan_step(bins: Bins, variances: Real2, system: Real3, rates: Real1, reduced: Real3, steps: Real3) -> float:
     """Fill `steps`. Returns about the gain that the step promises, with the angles' part weighed up."""
-    count, parameters = steps.step.shape
-    angles = support.variances.shape[1]
-    for k in range(len(support.directions)):
-        steps.directions[k, 0], steps.directions[k, 1] = support.directions[k, 0], support.directions[k, 1]
-    for f in range(count):
-        for i in range(parameters):
-            steps.step[f, i], steps.held[f, i] = 0.0, i >= angles and not may_turn
-            if i < angles:
-                steps.variances[f, i] = support.variances[f, i]
+    angles, count = variances.shape
+    for i in range(len(rates)):
+        for n in range(steps.shape[2]):
+            steps[STEP, i, n], steps[FREE, i, n] = 0.0, 1.0
+        for f in range(count if i < angles else 0):
+            steps[ORIGIN, i, f] = variances[i, f]
     for _ in range(_ROUNDS):
-        _reduce(bins, support, steps)
-        if _substitute(bins, support, steps):
+        _reduce(bins, angles, system, rates, reduced, steps)
+        if _substitute(bins, variances, rates, reduced, steps):
             break
     expected = 0.0
-    for f in range(count):
-        for i in range(parameters):
-            expected += support.system[f, i, parameters] * steps.step[f, i] / 2
+    for i in range(len(rates)):
+        for f in range(count):
+            expected += system[i, -1, f] * steps[STEP, i, f] / 2
     expected = abs(expected)
-    for i in range(angles, parameters):
-        expected += _ANGLES_FIRST * steps.whole[i, i] * steps.step[0, i] ** 2 / 2
+    for i in range(angles, len(rates)):
+        expected += _ANGLES_FIRST * reduced[i, i, _BAND] * steps[STEP, i, _BAND] ** 2 / 2
     return expected
 
 
 @inlined
-def _reduce(bins: Bins, support: Support, steps: Steps) -> None:
-    parameters, angles = len(steps.whole), support.variances.shape[1]
-    _add(steps.whole, steps.whole, NOISES, 0.0, 0.0)
-    for g in range(len(bins.edges) - 1):
-        group = steps.groups[g]
-        _add(group, group, NOISES, 0.0, 0.0)
-        for f in range(bins.edges[g], bins.edges[g + 1]):
-            system = steps.bins[f]
-            _add(support.system[f], system, 0, 1.0, 0.0)
-            for i in range(angles):
-                system[i, i] *= 1 + _DAMPING
-            _eliminate(system, 0, NOISES, steps.held[f], steps.step[f])
-            _add(system, group, NOISES, 1.0, 1.0)
-        _eliminate(group, NOISES, angles, steps.held[bins.edges[g]], steps.step[bins.edges[g]])
-        _add(group, steps.whole, angles, 1.0, 1.0)
-    for i in range(angles, parameters):  # a prior that a source stays within its beam
-        steps.whole[i, i] += support.rates[i] ** 2 + 1e-30
-    _eliminate(steps.whole, angles, parameters, steps.held[0], steps.step[0])
+def _reduce(bins: Bins, angles: int, system: Real3, rates: Real1, reduced: Real3, steps: Real3) -> None:
+    edges, last, groups, band = bins.edges, len(rates), padded(len(bins.scale)), reduced.shape[2] + _BAND
+    for i in range(last):
+        for j in range(i, last + 1):
+            source, target = real_lanes(system)[i, j], real_lanes(reduced)[i, j]
+            for n in range(groups // DOUBLES):
+                target[n] = source[n] * (1 + _DAMPING * (i == j < angles))
+    _eliminate(reduced, steps, 0, NOISES, 0, groups)
+    for i in range(NOISES, last):
+        for j in range(i, last + 1):
+            row = reduced[i, j]
+            for g in range(len(edges) - 1):
+                row[groups + g] = _sum(row, edges[g], edges[g + 1])
+    _eliminate(reduced, steps, NOISES, angles, groups, band)
+    for i in range(angles, last):
+        for j in range(i, last + 1):
+            reduced[i, j, band] = _sum(reduced[i, j], groups, groups + len(edges) - 1)
+        reduced[i, i, band] += rates[i] ** 2 + 1e-30  # a prior that a source stays within its beam
+    _eliminate(reduced, steps, angles, last, band, band + DOUBLES)
+
+
+@inlined
+def _sum(values: Real1, start: int, stop: int) -> float:
+    part, sums = values[start:stop], splat(0.0)
+    for n in range(0, stop - start, DOUBLES):
+        sums += load(part, n)
+    return total(sums)
 
 
 @routine
-def _add(source: Real2, target: Real2, first: int, factor: float, kept: float) -> None:
-    """target = kept target + factor source, from parameter `first` on."""
-    for i in range(first, len(source)):
-        for j in range(i, source.shape[1]):
-            target[i, j] = kept * target[i, j] + factor * source[i, j]
-
-
-@routine
-def _eliminate(system: Real2, first: int, stop: int, held: Real1, step: Real1) -> None:
-    """Gauss's elimination of these parameters from the later ones. One that is held just makes its step."""
-    for i in range(first, stop):
-        for j in range(i + 1, len(system)):
-            if held[i]:
-                system[j, -1] -= system[i, j] * step[i]
-            else:
-                factor = system[i, j] / system[i, i]
-                for k in range(j, system.shape[1]):
+def _eliminate(reduced: Real3, steps: Real3, first: int, stop: int, owner: int, end: int) -> None:
+    """Gauss's elimination of some owners' parameters from the later ones. One that is held just makes its step."""
+    last = len(reduced) - 1
+    for n in range(owner // DOUBLES, end // DOUBLES):
+        system, plan = real_lanes(reduced)[:, :, n], real_lanes(steps)[:, :, n]
+        for i in range(first, stop):
+            scale, held = plan[FREE, i] / system[i, i], (1.0 - plan[FREE, i]) * plan[STEP, i]
+            for j in range(i + 1, last):
+                factor = scale * system[i, j]
+                system[j, last] -= held * system[i, j]
+                for k in range(j, last + 1):
                     system[j, k] -= factor * system[i, k]
 
 
 @inlined
-def _substitute(bins: Bins, support: Support, steps: Steps) -> bool:
-    """Solve for the steps, last parameter first. False if one had to be held at its limit."""
-    parameters, angles, is_inside = len(steps.whole), support.variances.shape[1], True
+def _substitute(bins: Bins, variances: Real2, rates: Real1, reduced: Real3, steps: Real3) -> bool:
+    """Solve for the steps, from the band down to the bins. False if one had to be held at its limit."""
+    (angles, count), band, is_inside = variances.shape, _BAND, True
+    for i in range(len(rates) - 1, angles - 1, -1):
+        is_inside &= _solve(reduced, steps, i, band, -LONGEST_STEP / rates[i], LONGEST_STEP / rates[i])
     for g in range(len(bins.edges) - 1):
-        for f in range(bins.edges[g], bins.edges[g + 1]):
-            step, held, variances = steps.step[f], steps.held[f], support.variances[f]
-            for i in range(parameters - 1, -1, -1):
-                if i >= NOISES and f > (0 if i >= angles else bins.edges[g]):
-                    step[i], held[i] = steps.step[f - 1, i], steps.held[f - 1, i]
-                    continue
-                if held[i]:
-                    continue
-                if i >= angles:
-                    row, highest = steps.whole[i], _LONGEST_TURN / support.rates[i]
-                    lowest = -highest
-                else:
-                    row = steps.bins[f, i] if i < NOISES else steps.groups[g, i]
-                    least = max(_STEEPEST_FALL * variances[i], bins.floor[f]) if i == WHITE else 0.0
-                    lowest, highest = least - variances[i], math.inf
-                wanted = row[parameters]
-                for j in range(i + 1, parameters):
-                    wanted -= row[j] * step[j]
-                wanted /= row[i]
-                step[i] = min(max(wanted, lowest), highest)
-                if step[i] != wanted:
-                    held[i], is_inside = 1.0, False
+        for i in range(len(rates) - 1, NOISES - 1, -1):
+            if i < angles:
+                is_inside &= _solve(reduced, steps, i, padded(count) + g, -variances[i, bins.edges[g]], math.inf)
+            else:
+                steps[STEP, i, padded(count) + g] = steps[STEP, i, band]
+            for f in range(bins.edges[g], bins.edges[g + 1]):
+                steps[STEP, i, f] = steps[STEP, i, padded(count) + g]
+    for i in range(NOISES - 1, -1, -1):
+        for f in range(count):
+            least = max(_STEEPEST_FALL * variances[i, f], bins.floor[f]) if i == WHITE else 0.0
+            is_inside &= _solve(reduced, steps, i, f, least - variances[i, f], math.inf)
     return is_inside
 
 
 @inlined
-def _move(bins: Bins, support: Support, steps: Steps, scale: float) -> None:
-    count, angles = support.variances.shape
-    for f in range(count):
-        for i in range(angles):
-            support.variances[f, i] = steps.variances[f, i] + scale * steps.step[f, i]
-    for i in range(angles, steps.step.shape[1]):
-        k, axis = (i - angles) // len(bins.axes), bins.axes[(i - angles) % len(bins.axes)]
-        support.directions[k, axis] = advance(bins.spans, axis, steps.directions[k, axis], scale * steps.step[0, i])
+def _solve(reduced: Real3, steps: Real3, i: int, owner: int, lowest: float, highest: float) -> bool:
+    """The step of parameter i, from those of the later ones. False if it now reaches a limit."""
+    if not steps[FREE, i, owner]:
+        return True
+    wanted = reduced[i, -1, owner]
+    for j in range(i + 1, len(reduced) - 1):
+        wanted -= reduced[i, j, owner] * steps[STEP, j, owner]
+    wanted /= reduced[i, i, owner]
+    steps[STEP, i, owner] = min(max(wanted, lowest), highest)
+    steps[FREE, i, owner] = is_free = steps[STEP, i, owner] == wanted
+    return is_free
