@@ -66,6 +66,8 @@ class Tracker:
         is_timed = bool(np.isfinite(frames["time_s"]).all())
         times = frames["time_s"] if is_timed else frames["frame"] * _UNTIMED_SECONDS
         subject, points = self._following = self._following or self._start(scope, "frequency_hz" in detections)
+        if not scope.radar and (is_overhead := detections["azimuth_std_deg"] >= 180).any():  # it has no bearing
+            detections = {name: values[~is_overhead] for name, values in detections.items()}
         labels = {name: values for name, values in detections.items() if name not in frames}
         followed = points.follow(
             times, subject.as_points(np.searchsorted(frames["frame"], detections["frame"]), labels)

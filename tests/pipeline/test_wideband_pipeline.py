@@ -3,7 +3,7 @@ import csv
 import numpy as np
 import pytest
 import soundfile
-from wideband_scenes import RATE, SOUND, errors, plane_wave, ring
+from wideband_scenes import RATE, SOUND, diffuse, errors, plane_wave, ring, speech
 
 import doa_sbl as ds
 from doa_sbl.model.frames import Block
@@ -34,3 +34,14 @@ def test_recordings_of_a_real_room(shared, method):
         result = ds.estimate_wideband(samples.T, array, sample_rate=rate, band=(500, 7000), elevation=0, method=method)
         right += len(result) == len(truth) and errors(result.azimuth, truth).max() <= 7
     assert right >= 23
+
+
+def test_noise_that_all_channels_share_gets_no_track(tmp_path):
+    rng, positions = np.random.default_rng(0), ring(6, 0.046)
+    samples = plane_wave(speech(rng, 6 * RATE), positions, 50) + rng.standard_normal(6 * RATE)
+    soundfile.write(path := tmp_path / "room.wav", 0.05 * (samples + 0.1 * diffuse(rng, positions, 6 * RATE)).T, RATE)
+    array = ds.SensorArray(positions, unit="m", speed=SOUND)
+    rows, tracks = (ds.estimate_capture(path, array, frame_seconds=0.5, tracks=on).columns for on in (False, True))
+    assert np.sum(rows["elevation_deg"] > 88) == 12
+    assert set(tracks["track"]) == {1}
+    np.testing.assert_allclose(tracks["azimuth_deg"], 50, atol=0.5)
