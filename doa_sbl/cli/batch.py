@@ -25,6 +25,7 @@ _LOG_SECONDS = 10.0
 @click.option("--workers", type=click.IntRange(1), metavar="N", help="Threads on this machine. One a core by default.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which must see the same files.")
 @click.option("--spectra", is_flag=True, help="Also keep each frame's spectrum.")
+@click.option("--signals", is_flag=True, help="Also save each source's signal in DIR: WAV for sound, SigMF for radio.")
 @click.option(
     "--format",
     "formats",
@@ -80,6 +81,8 @@ def _summarise(report: "BatchReport", settings: Settings) -> None:
     if report.skipped:
         names = ", ".join(report.skipped[:_SHOWN] + ["..."] * (len(report.skipped) > _SHOWN))
         lines.append(f"Skipped {len(report.skipped)} files that are not captures: {names}")
+    if saved := [one.signals for one in report.inputs if one.signals]:
+        lines.append(f"The signals of {len(saved)} inputs are in {(report.results.parent / saved[0]).parent}.")
     if report.resumed_frames:
         lines.append(f"Kept {report.resumed_frames} frames from an earlier run.")
     lines += _first([f"Error: {one.capture}: {one.cause}" for one in report.inputs if one.cause])

@@ -18,6 +18,7 @@ _LONGEST_SECONDS = 2_000_000  # a Qt timer holds no more
 @click.argument("capture", required=False, metavar="[CAPTURE or URL]")
 @with_settings()
 @with_destinations
+@click.option("--signals", metavar="FOLDER", help="Save each source's signal there: WAV for sound, SigMF for radio.")
 @click.option(
     "--duration",
     type=click.FloatRange(0, _LONGEST_SECONDS),
@@ -26,7 +27,12 @@ _LONGEST_SECONDS = 2_000_000  # a Qt timer holds no more
 )
 @click.option("--screenshot", metavar="FILE.png", help="Save the window after --duration, 3 s by default, and close.")
 def command(
-    capture: str | None, settings: Settings, to: Destinations, duration: float | None, screenshot: str | None
+    capture: str | None,
+    settings: Settings,
+    to: Destinations,
+    signals: str | None,
+    duration: float | None,
+    screenshot: str | None,
 ) -> None:
     """Open the live window, on a recording, a live stream, or with neither on a simulated scene."""
     if screenshot and not screenshot.lower().endswith(".png"):
@@ -43,7 +49,7 @@ def command(
 
     if screenshot and duration is None:
         duration = _SCREENSHOT_SECONDS
-    counts, errors, is_stuck = run(capture, settings, to, duration, screenshot)
+    counts, errors, is_stuck = run(capture, settings, to, signals, duration, screenshot)
     for text in errors:
         click.echo(f"Error: {text}", err=True)
     if duration is not None:

@@ -50,7 +50,12 @@ def start_qt() -> QApplication:
 
 
 def run(
-    capture: str | None, settings: Settings, to: Destinations, duration: float | None, screenshot: str | None
+    capture: str | None,
+    settings: Settings,
+    to: Destinations,
+    signals: str | None,
+    duration: float | None,
+    screenshot: str | None,
 ) -> Outcome:
     """Show the window. `duration` in seconds counts from when the capture has opened and the solver is compiled."""
     app, session = start_qt(), Session(patience=_CLOSING_SECONDS)
@@ -82,6 +87,8 @@ def run(
     window.show()
     if to:
         session.send(to, capture, settings)
+    if signals:
+        session.save_signals(signals, capture)
     session.open(capture, settings)
     app.exec()
     session.close()

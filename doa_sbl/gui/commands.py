@@ -158,6 +158,15 @@ class Commands:
             ending, kinds = (".npy", RADAR_FORMATS) if job and job.is_radar else (".sigmf-meta", FORMATS)
             self._save_with(lambda path: recorder.start(path, self._job), "Record to", "recording" + ending, kinds)
 
+    def toggle_signals(self) -> None:
+        session = self._session
+        if session.separating.folder:
+            session.save(session.separating.stop)
+        elif folder := QFileDialog.getExistingDirectory(
+            self._window, "Save each source's signal in", str(self._folder)
+        ):
+            session.request(lambda: session.save_signals(folder, self._job.capture))
+
     def calibrate(self) -> None:
         def start(reference: KnownSource) -> None:
             self._reference = reference

@@ -77,10 +77,11 @@ def build_menus(
     run.addSeparator()
     add(run, "Record", "&Record…", "Ctrl+R", "Write the incoming frames to a file", do.toggle_recording)
     add(run, "Send", "Se&nd the rows…", "Ctrl+Shift+R", "To a file, over UDP or to a map", do.toggle_sending)
+    add(run, "Signals", "Save the s&ignals…", "Ctrl+I", "A WAV or SigMF file for each source", do.toggle_signals)
     add(run, "Calibrate", "&Calibrate…", "Ctrl+K", "Calibrate from one known source", do.calibrate)
     add(run, "Again", "Calibrate &again", "Ctrl+Shift+K", "With the same source and file", do.calibrate_again)
     add(run, "Blind", "Calibrate b&lind", "Ctrl+B", "From the unknown sources that have passed", do.calibrate_blind)
-    for name in ("Pause", "Record", "Send"):
+    for name in ("Pause", "Record", "Send", "Signals"):
         actions[name].setCheckable(True)
 
     for number, name in enumerate(plots.directions, 1):

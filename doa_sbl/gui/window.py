@@ -85,6 +85,7 @@ class Window(QMainWindow):
             ("Pause", "Play", playback.is_paused if playback else self._is_frozen),
             ("Record", "Stop recording", session.recorder.path is not None),
             ("Send", "Stop sending", bool(session.sending.to)),
+            ("Signals", "Stop saving", bool(session.separating.folder)),
         ):
             self.menu[name].setChecked(is_on)
             self.menu[name].setIconText(other if is_on else name)

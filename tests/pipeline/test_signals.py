@@ -27,9 +27,9 @@ def wave(azimuth):
     return np.exp(1j * np.pi * np.arange(8) * np.sin(np.radians(azimuth)))
 
 
-def saved():
+def saved(folder="out"):
     """Each SigMF file's metadata and samples."""
-    paths = sorted(Path("out").glob("*.sigmf-meta"))
+    paths = sorted(Path(folder).glob("*.sigmf-meta"))
     return [(json.loads(path.read_text()), np.fromfile(path.with_suffix(".sigmf-data"), "<c8")) for path in paths]
 
 
@@ -42,13 +42,23 @@ def rejection_db(output, signals):
     return float(np.ptp(20 * np.log10(shares(output, signals))))
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_neighbour_half_a_beam_away_is_15_db_weaker_than_in_the_plain_beam(seed):
+def save_pair(name, seed):
+    """Two sources half a beam apart at 30 dB. Returns their signals, the waves and the samples."""
     rng = np.random.default_rng(seed)
     signals, waves = 10**1.5 * normal(rng, 2, 8192), np.array([wave(0), wave(HALF_A_BEAM)])
-    np.save("pair.npy", samples := waves.T @ signals + normal(rng, 8, 8192))
-    ds.estimate_capture("pair.npy", LINE, signals="out", false_alarm=1e-4)
-    outputs = [output for _, output in saved()]
+    np.save(name, samples := waves.T @ signals + normal(rng, 8, 8192))
+    return signals, waves, samples
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("in_a_batch", [False, True])
+def test_a_neighbour_half_a_beam_away_is_15_db_weaker_than_in_the_plain_beam(seed, in_a_batch):
+    (signals, waves, samples), folder = save_pair("pair.npy", seed), Path("out")
+    if in_a_batch:
+        folder /= ds.batch("pair.npy", "out", array="ula:8", signals=True, false_alarm=1e-4).inputs[0].signals
+    else:
+        ds.estimate_capture("pair.npy", LINE, signals="out", false_alarm=1e-4)
+    outputs = [output for _, output in saved(folder)]
     assert sorted(shares(output, signals).argmax() for output in outputs) == [0, 1]
     for output in outputs:
         assert shares(output, signals).max() == pytest.approx(1, abs=0.02)
@@ -150,3 +160,46 @@ def test_covariances_have_no_signal_to_save():
     result = estimate("covariance.npy", "--array", "ula:8", "--axes", "mm", "--snapshots", "100", "--signals", "out")
     assert "no waveform" in result.stderr
     assert not Path("out").exists()
+
+
+def test_a_batch_adds_signals_once_and_keeps_those_of_a_capture_that_changed():
+    def run(*options):
+        arguments = [
+            "batch",
+            "**/*.npy",
+            "**/*.sigmf-meta",
+            "--array",
+            "ula:8",
+            "--false-alarm",
+            "1e-4",
+            "--out",
+            "out",
+        ]
+        result = CliRunner().invoke(main, [*arguments, *options], catch_exceptions=False)
+        assert result.exit_code == 0, result.stderr
+        return result.stderr, {path: path.stat().st_mtime_ns for path in Path("out").glob("separated-signals/*/*")}
+
+    save_capture("quiet.sigmf-meta", normal(np.random.default_rng(0), 1, 8, 64), LINE, 1e3)
+    save_pair("pair.npy", 0)
+    assert not run()[1]
+    (Path("out/separated-signals") / ".killed.partial").mkdir(parents=True)
+    summary, files = run("--signals")
+    assert "The signals of 1 inputs are in" in summary
+    (folder,) = Path("out/separated-signals").iterdir()
+    assert (folder / "sources.txt").read_text().startswith("source-1.sigmf-meta: the signal from azimuth")
+    summary, again = run("--signals")
+    assert again == files
+    assert "inputs done 2," in summary  # the signals are not read as captures
+    earlier = saved(folder)[0][1]
+    save_pair("pair.npy", 1)
+    run("--signals")
+    assert np.array_equal(saved(f"{folder}.old1")[0][1], earlier)
+    assert not np.array_equal(saved(folder)[0][1], earlier)
+
+
+def test_a_batch_reports_a_capture_without_a_waveform_and_keeps_its_rows():
+    np.save("covariance.npy", np.eye(8) + np.outer(wave(20), wave(20).conj()))
+    report = ds.batch("covariance.npy", "out", array="ula:8", axes="mm", snapshots=100, signals=True)
+    assert "no waveform" in report.inputs[0].cause
+    assert "covariance.npy" in report.results.read_text()
+    assert not list(Path("out/separated-signals").iterdir())

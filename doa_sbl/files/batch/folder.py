@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import logging
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -67,7 +68,7 @@ def _record(folder: Path, store: PartStore, settings: Settings, spectra: bool) -
         store.clear()  # a first try that estimated nothing, as with a forgotten --array, binds nobody
     for name in OUTPUTS + COPIES:  # what a killed run was writing
         for leftover in [*folder.glob(f".{name}.*.partial"), *folder.glob(f"{name}/.*.partial")]:
-            leftover.unlink()
+            (shutil.rmtree if leftover.is_dir() else Path.unlink)(leftover)
     save_record(record, folder / RECORD)
     save_settings(settings, folder / SETTINGS)
 

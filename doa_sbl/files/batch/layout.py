@@ -1,7 +1,9 @@
 """The files in a batch's folder."""
 
+import re
 from pathlib import Path
 
+from doa_sbl.files.batch.parts import short_hash
 from doa_sbl.files.result_files import FORMATS
 
 RECORD = "doa-sbl-batch.json"
@@ -12,8 +14,15 @@ FAILURES = "failed-frames.csv"
 TRACKS = "tracks.csv"
 FIGURE = "bearings.png"
 SPECTRA = "spectra"
+SIGNALS = "separated-signals"
 COPIES = tuple(f"results{ending}" for ending in FORMATS if ending != ".csv")  # made on request
-OUTPUTS = (RESULTS, INPUTS, FAILURES, TRACKS, FIGURE, SPECTRA, SETTINGS, RECORD)
+OUTPUTS = (RESULTS, INPUTS, FAILURES, TRACKS, FIGURE, SPECTRA, SIGNALS, SETTINGS, RECORD)
+
+
+def name_for(capture: str) -> str:
+    """For what is kept of one capture. The hash keeps captures of one name apart."""
+    stem = re.sub(r"[^\w.-]", "_", Path(capture).stem)[:48].lstrip(".")
+    return f"{stem}-{short_hash(capture)[:8]}"
 
 
 def is_output(path: Path) -> bool:

@@ -1,6 +1,5 @@
 """A capture's spectra as an .npz file, written part by part so that they need not fit in memory."""
 
-import re
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -9,15 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from doa_sbl.files.atomic import replacing
-from doa_sbl.files.batch.layout import SPECTRA
-from doa_sbl.files.batch.parts import Part, short_hash
+from doa_sbl.files.batch.layout import SPECTRA, name_for
+from doa_sbl.files.batch.parts import Part
 from doa_sbl.files.batch.record import VERSION
 
 
 def spectra_name(capture: str) -> str:
-    """The file of a capture's spectra, from the batch's folder. The hash keeps captures of one name apart."""
-    stem = re.sub(r"[^\w.-]", "_", Path(capture).stem)[:48].lstrip(".")
-    return f"{SPECTRA}/{stem}-{short_hash(capture)[:8]}.npz"
+    """The file of a capture's spectra, from the batch's folder."""
+    return f"{SPECTRA}/{name_for(capture)}.npz"
 
 
 def save_spectra(path: Path, grid: bytes, frames: int, parts: Iterable[Part]) -> None:

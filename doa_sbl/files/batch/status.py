@@ -24,6 +24,7 @@ class InputReport:
     tally: Tally = field(default_factory=Tally)
     error: str = ""  # why it could not be read, or not to its end
     spectra: str = ""  # the file of its spectra, from the batch's folder
+    signals: str = ""  # the folder of its separated signals, likewise
 
     @property
     def cause(self) -> str:

@@ -22,11 +22,13 @@ from doa_sbl.gui.running.recent_rows import RecentRows
 from doa_sbl.gui.running.recorder import Recorder
 from doa_sbl.gui.running.runner import Runner
 from doa_sbl.gui.running.sending import Sending
+from doa_sbl.gui.running.separating import Separating
 from doa_sbl.gui.running.waiting import Waiting
 from doa_sbl.gui.running.waterfall import Waterfall
 from doa_sbl.model.destinations import Destinations
 from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.frames import Block
+from doa_sbl.model.results import Results
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.process import process
 from doa_sbl.sources import radar
@@ -66,7 +68,8 @@ class Session:
         self.notices: deque[Notice] = deque(maxlen=20)
         self.recorder = Recorder(self._report)
         self.sending, self.waiting = Sending(self._report), Waiting()
-        self.runner = Runner(solve, self._on_failure, self.sending.add)
+        self.separating = Separating(self._report)
+        self.runner = Runner(solve, self._on_failure, self._hand_on)
         self._solve = solve
         self._requests = ThreadPoolExecutor(1, "doa-sbl requests")
         self._last_request: Future[None] | None = None
@@ -106,7 +109,8 @@ class Session:
             return "Open a recording, connect or simulate."
         recording = f"Recording: {self.recorder.frames} frames. " if self.recorder.path else ""
         sending = f"Sending: {self.sending.rows} rows. " if self.sending.to else ""
-        return recording + sending + self.stream_state
+        saving = "Saving the signals. " if self.separating.folder else ""
+        return recording + sending + saving + self.stream_state
 
     @property
     def stream_state(self) -> str:
@@ -134,6 +138,19 @@ class Session:
     def send(self, to: Destinations, capture: str | None, settings: Settings) -> None:
         """Hand on the rows of this capture, which need not be open yet."""
         self.save(lambda: self.sending.start(to, capture, [settings.array, settings.radar_config]))
+
+    def save_signals(self, folder: str, capture: str | None) -> None:
+        """Save each source's signal of this capture, which need not be open yet. A recording plays from its start."""
+
+        def start() -> None:
+            feed = self.job.feed if self.job and self.job.capture == capture else None
+            playback = feed if isinstance(feed, Playback) else None
+            self.separating.start(folder, capture, from_start=playback is not None)
+            if playback:
+                playback.seek(0)
+                playback.play(True)
+
+        self.save(start)
 
     def view(self, **values: Any) -> None:
         """Change fields of `Viewing`."""
@@ -182,7 +199,7 @@ class Session:
         wait(self._last_save)
         self._ending.start()
         self._ending.join(self._patience)
-        for stop in (self.recorder.stop, self.sending.stop):
+        for stop in (self.recorder.stop, self.sending.stop, self.separating.stop):
             self._carry_out(stop)
 
     def _carry_out(self, work: Callable[[], str | None], attempt: Attempt | None = None) -> None:
@@ -215,6 +232,7 @@ class Session:
         if is_new:
             self.waiting.clear()
             self._carry_out(lambda: self.sending.stop_unless_for(capture))
+            self._carry_out(lambda: self.separating.stop_unless_for(capture))
         ledger, waterfall = (Ledger(), Waterfall()) if is_new or not old else (old.ledger, old.waterfall)
         feed = self._feed(source, ledger, None if is_new or not old else old.feed)
         if not is_stream or not old or old.recent.blocks:
@@ -244,6 +262,10 @@ class Session:
         if block is None:
             raise CaptureError("The capture holds no whole frame. Choose a shorter frame, or another file.")
         Following(settings).follow(first := block.part(0, 1), self._solve(first, settings, 1))
+
+    def _hand_on(self, job: Job, results: Results) -> None:
+        self.sending.add(job, results)
+        self.separating.add(job, results)
 
     def _on_failure(self, job: Job, error: Exception) -> None:
         """A stream shows what is wrong only with its first frames. Then go back to what ran before."""

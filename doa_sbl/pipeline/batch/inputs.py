@@ -80,7 +80,7 @@ def _expand(name: str, skipped: list[str]) -> Iterator[tuple[str, bool]]:
         return
     matches = [name] if Path(name).exists() else sorted(glob.glob(name, recursive=True), key=_natural)  # noqa: PTH207
     for match in matches or [name]:
-        if any(map(is_output, (Path(match), Path(match).parent))):
+        if any(map(is_output, (Path(match), *Path(match).parents[:2]))):
             continue
         if match and Path(match).is_dir():
             yield from ((path, False) for path in _walk(match, skipped))

@@ -17,6 +17,7 @@ from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.batch.collect import collect, parts_of
 from doa_sbl.pipeline.batch.inputs import Input, find_inputs
 from doa_sbl.pipeline.batch.schedule import Progress, Schedule
+from doa_sbl.pipeline.batch.signals import save_signals
 from doa_sbl.pipeline.batch.summary import BatchReport
 from doa_sbl.pipeline.batch.task import BatchTask
 from doa_sbl.pipeline.batch.workers import open_workers
@@ -30,6 +31,7 @@ def batch(
     workers: int | None = None,
     scheduler: str | None = None,
     spectra: bool = False,
+    signals: bool = False,
     formats: str | Iterable[str] = (),
     progress: Progress | None = None,
     **overrides: Any,
@@ -43,12 +45,16 @@ def batch(
         workers: threads on this machine, by default one a core.
         scheduler: the address of a Dask scheduler, whose workers see the captures at the same paths.
         spectra: also keep each frame's spectrum.
+        signals: also save each source's signal, in a folder for each capture.
         formats: also write the rows beside results.csv as any of "jsonl", "parquet" and "mat", or "ply" and "pcd".
         progress: is called now and then with the share of the work that is done, from 0 to 1.
 
     A file or frame that fails raises nothing: the report and the folder hold its cause.
     """
     settings = _with_overrides(settings or Settings(), overrides)
+    if signals and settings.radar_config:
+        raise InputError("A radar frame has no waveform to save. Drop signals.")
+    tell, part = progress or (lambda _: None), 0.5 if signals else 1.0
     names = [captures] if isinstance(captures, str | os.PathLike) else captures
     inputs, skipped = find_inputs([os.fspath(name) for name in names], settings)
     has_points = any(is_radar(capture.path, settings) for capture in inputs)
@@ -66,10 +72,12 @@ def batch(
         try:
             store.drop_outdated([capture.key for capture in inputs if capture.exists])  # a disk may come back
             schedule = Schedule([BatchTask(capture, portable, spectra) for capture in inputs], store)
-            schedule.run(pool, progress or (lambda _: None))
+            schedule.run(pool, lambda share: tell(part * share))
             _refuse_useless_settings(inputs, store)
             reports, notes = collect(inputs, store, folder, settings)
             write_copies(folder, copies)
+            if signals:
+                save_signals(inputs, reports, folder, settings, workers, lambda share: tell((1 + share) / 2))
         except OSError as error:
             advice = f"What was finished is kept in {folder}. Put that right, and run the same again to resume."
             raise OSError(*error.args[:-1], f"{error.strerror or error}. {advice}") from error

@@ -37,17 +37,19 @@ class SignalSaver:
         self._frame = self._end = self._length = 0  # the next frame, the sample that it starts at, and its length
         self._start_s: float | None = None
 
-    def add(self, capture: str, results: Results) -> None:
-        """What `process` gave for the capture's next block."""
+    def add(self, capture: str, results: Results, *, may_repeat: bool = False) -> None:
+        """What `process` gave for the capture's next block. If frames `may_repeat`, each is saved once."""
         if (block := results.block) is None:  # its frames were refused
             return
         if block.kind in ("radar", "covariance"):
-            raise InputError(f"There is no waveform to save in {block.kind} frames. Leave --signals out.")
+            raise InputError(f"There is no waveform to save in {block.kind} frames, so they give no signals.")
         form = capture, block.sample_rate, block.array.carrier, block.data.dtype.kind
         if form != self._form:
             self._finish_strands()
             self._form = form
         for index, estimate in enumerate(results.estimates):
+            if may_repeat and block.first + index < self._frame:
+                continue
             start, stop = self._place(block, index)
             parts = parts_of(block, block.data[index], estimate)
             for part, known in zip(parts, self._match(parts, start), strict=True):
