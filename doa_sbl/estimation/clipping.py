@@ -16,10 +16,10 @@ def clipped_channels(frames: NDArray[Any]) -> list[int]:
     if count * length < _FEWEST:
         return []
     if length >= _FEWEST:  # the limits move from frame to frame once a DC offset is removed
-        pieces = [frames[index, :, :: 1 + (length - 1) // _MOST] for index in sorted({0, count // 2, count - 1})]
+        rows = frames[sorted({0, count // 2, count - 1}), :, :: 1 + (length - 1) // _MOST]
     else:
-        pieces = [frames[:: 1 + (count * length - 1) // _MOST].swapaxes(0, 1).reshape(size, -1)]
-    return sorted({channel for piece in pieces for channel in _piled_up(piece.real)})
+        rows = frames[:: 1 + (count * length - 1) // _MOST].swapaxes(0, 1).reshape(size, -1)
+    return sorted({row % size for row in _piled_up(np.ascontiguousarray(rows.real).reshape(-1, rows.shape[-1]))})
 
 
 def _piled_up(samples: NDArray[Any]) -> list[int]:

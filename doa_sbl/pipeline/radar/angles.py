@@ -11,7 +11,7 @@ from doa_sbl.estimation.estimate import Estimate
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.settings import Settings, estimator_options
-from doa_sbl.pipeline.radar.cells import AZIMUTH, POWER, ROW, Cells
+from doa_sbl.pipeline.radar.cells import AZIMUTH, AZIMUTH_STD, POWER, ROW, Cells
 from doa_sbl.pipeline.radar.detours import left_by_detour
 from doa_sbl.pipeline.radar.elevation import searched_elevation
 from doa_sbl.pipeline.radar.focus import PHASE_ERROR, Focus
@@ -32,6 +32,7 @@ _POOR_FIT = 0.06  # share of a cell's power that a wrap may leave unexplained
 _ABOVE_MISFIT = 12.0  # a target's energy over the errors left on an element, which chance tops in one beam of 10^5
 _FEWEST_TO_LEARN = 6  # strong cells, from which the size of the board's errors is learned
 _MOST_LEFT = 0.03  # share of the power that coupling and the like leave, once the gains are learned
+_TOLD_ERRORS = 0.02  # share of the power
 _CANCELLING = 10.0  # the targets' power over their cell's: two in antiphase reach it a quarter of a beam apart
 _ENGINE_METHODS = ("sbl", "sure-z")
 
@@ -108,14 +109,15 @@ class AngleFinder:
 
         # Fit one target, since detection has shown that there is one: at the best turn, and at any that could rival it.
         first = bound.argmin(axis=0) * count + each
-        self._fit(tries, first, workers, self._deciding)
-        rise = np.tile(self._error_rise(tries[first]), len(bound))
+        self._fit_first(tries, first, workers)
+        energy = np.vecdot(raw[:count], raw[:count]).real
+        rise = np.concatenate([self._error_rise(tries, first, energy)] * len(bound))
         tries.floor, tries.misfit = tries.floor * rise, tries.misfit / rise
-        energy = np.sum(np.abs(raw[:count]) ** 2, axis=1) / tries.floor[first]
+        energy = energy / tries.floor[first]
         is_fitted = ~np.isnan(tries.rows[:, 0, AZIMUTH])
         tries.misfit = np.where(is_fitted, tries.misfit, (bound * energy).ravel())
         is_rival = self._cost(tries.misfit).reshape(shape) < self._cost(tries.misfit[first]) + _DECISIVE
-        self._fit(tries, np.flatnonzero(is_rival.ravel() & ~is_fitted), workers, self._deciding)
+        self._fit_first(tries, np.flatnonzero(is_rival.ravel() & ~is_fitted), workers)
 
         # Where that leaves too much, count the targets at the best turn, and at the next if those might do as well.
         step = 2 if self._size <= _QUICKLY_BUILT else 8  # in steps, to reuse estimators
@@ -187,15 +189,15 @@ class AngleFinder:
             return ~np.isnan(cells.rows[..., AZIMUTH])
         return self.window.contains(cells.rows.reshape(-1, ROW)[:, :2]).reshape(cells.rows.shape[:2])
 
-    def _error_rise(self, cells: Cells) -> Reals:
+    def _error_rise(self, cells: Cells, fitted: Indices, energy: Reals) -> Reals:
         """(C,) the floor over the noise. All cells share the board's errors, which the cleaner strong ones show."""
-        power = np.sum(np.abs(cells.snapshots) ** 2, axis=1) / (self._size * cells.noise)
+        power = energy / (self._size * cells.noise[fitted])
         strong = np.argsort(-power)[: len(power) // 2]
         if len(strong) < _FEWEST_TO_LEARN:
             return np.ones(len(power))
-        shares = np.sort((cells.misfit[strong] / (self._size - self._freedom_each) - 1) / power[strong])
+        shares = np.sort((cells.misfit[fitted[strong]] / (self._size - self._freedom_each) - 1) / power[strong])
         share = max(shares[len(shares) // 4], 0)
-        if share > _MOST_LEFT and cells[strong].are_spread:  # their gains are corrected, so the rest is more targets
+        if share > _MOST_LEFT and cells[fitted[strong]].are_spread:  # so their gains were learned, and this is targets
             share = _MOST_LEFT
         return 1 + share * power
 
@@ -281,8 +283,25 @@ class AngleFinder:
         tries.in_window[:] = True
         window = {"azimuth": self.settings.azimuth, "elevation": self.settings.elevation}
         self._fit(tries, np.arange(len(outside)), workers, self._deciding | window)
-        is_as_good = np.flatnonzero(tries.misfit < 1.05 * cells.misfit[outside] + 0.5)
+        is_as_good = np.flatnonzero(tries.misfit < 1.05 * cells.misfit[outside] + _HINT)
         cells[outside[is_as_good]] = tries[is_as_good]
+
+    def _fit_first(self, cells: Cells, which: Indices, workers: int | None) -> None:
+        """Place one target in each of these cells.
+
+        The engine is told of ample noise, so that it need not look for the cause of each small misfit. That moves no
+        direction, and the errors and the power are brought back to the noise that the fit leaves.
+        """
+        if not len(which):
+            return
+        some = cells[which]
+        told = 2 * some.floor + _TOLD_ERRORS * np.vecdot(some.snapshots, some.snapshots).real / self._size
+        some.snapshots, some.floor = some.snapshots / np.sqrt(told[:, None]), some.floor / told
+        self._fit(some, np.arange(len(which)), workers, self._deciding | {"noise_variance": 1.0})
+        left = np.clip(some.misfit * some.floor / (self._size - self._freedom_each), some.noise / told, 1)
+        some.rows[:, 0, AZIMUTH_STD:POWER] *= np.sqrt(left)[:, None]
+        some.rows[:, 0, POWER] = (some.rows[:, 0, POWER] + (1 - left) / self._size) * told
+        cells.rows[which, 0], cells.misfit[which] = some.rows[:, 0], some.misfit
 
     def _fit(self, cells: Cells, which: Indices, workers: int | None, options: dict[str, Any]) -> None:
         """Place as many targets as `cells.counts` says in each of these cells."""

@@ -8,15 +8,12 @@ still world and by where the targets would lie.
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from arrays.kinds import Reals
+from arrays.kinds import Complexes, Reals
 from doa_sbl.pipeline.radar.angles import AngleFinder, Glance
 from doa_sbl.pipeline.radar.cells import Cells
 from doa_sbl.pipeline.radar.range_doppler import Indices
 from doa_sbl.pipeline.radar.wraps import FAN_BEAM, FLAT, Wraps
-
-Complexes = NDArray[np.complex128]
 
 _FEWEST, _MOST = 12, 48  # cells that are heard
 _FAINTEST = 4.0  # power per element over the noise

@@ -46,7 +46,10 @@ class Cells:
     @property
     def toward(self) -> Reals:
         """(C, most targets, 3) unit vectors; straight ahead past a cell's count."""
-        return unit_vectors(np.nan_to_num(self.rows[..., :2]).reshape(-1, 2)).reshape(*self.rows.shape[:2], 3)
+        toward, is_target = np.zeros((*self.rows.shape[:2], 3)), ~np.isnan(self.rows[..., AZIMUTH])
+        toward[..., 0] = 1
+        toward[is_target] = unit_vectors(self.rows[is_target, :2])
+        return toward
 
     @property
     def are_spread(self) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.angles import unit_vectors
-from arrays.kinds import Reals
+from arrays.kinds import Complexes, Reals
 from arrays.sensor_array import SensorArray
 from doa_sbl.estimation import remarks
 from doa_sbl.model.chirp import Chirp
@@ -71,7 +71,7 @@ def run_chain(
     # Take each cell's snapshots at its Doppler wraps, and correct the errors that all cells share.
     wraps, bands = Wraps(spectrum, found, bins, offsets, finder, settings.unwrap_velocity), finder.focus.bands(ranges)
 
-    def glance_with(gains: NDArray[np.complex128]) -> Glance:
+    def glance_with(gains: Complexes) -> Glance:
         noise = found.noise * np.mean(np.abs(gains[~silent]) ** 2)
         return finder.glance(wraps.snapshots * gains, bands, offsets[1], noise)
 
@@ -93,7 +93,8 @@ def run_chain(
     if settings.n_sources is None:
         place(targets, cells, found, spectrum, shifts, gains, finder.focus)
         targets.is_own[finder.are_detours(glance.tries, cost)] = False
-        targets.is_own[are_off_beam(cells, array)] = False
+        if settings.elevation is None:
+            targets.is_own[are_off_beam(cells, array)] = False
     points = _list_points(finder, cells, targets, (shifts - offsets[0], found.ranges), is_sure, own, chirp)
     if settings.max_range is not None:
         points = {name: values[points["range_m"] <= settings.max_range] for name, values in points.items()}

@@ -1,5 +1,6 @@
 """Finds the range-Doppler cells that hold a target: ordered-statistic CFAR, then peaks in their own beam."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -109,8 +110,7 @@ def noise_floor(spectrum: RangeDoppler) -> Reals:
         starts = np.clip(np.arange(chirp.samples) - reach, 0, chirp.samples - 2 * reach - 1)
         rows = sliding_window_view(rows, 2 * reach + 1, axis=0)[starts].reshape(chirp.samples, -1)
     rows.partition(middle := rows.shape[1] // 2, axis=1)
-    channels = np.count_nonzero(spectrum.weights)
-    median_of_mean = special.gammaincinv(channels, 0.5) / channels
+    median_of_mean = _median_of_mean(np.count_nonzero(spectrum.weights))
     return top * np.maximum(rows[:, middle].astype(float) / median_of_mean, _QUIETEST)
 
 
@@ -123,6 +123,11 @@ def _training_cells(chirp: Chirp) -> float:
     """How many independent cells a mean would need to be as steady as the median of windowed ones."""
     rows = 2 * _training_reach(chirp) + 1
     return 2 / math.pi * max(chirp.loops / 1.6, 1) * max(rows / 1.6, 1)
+
+
+@functools.lru_cache(maxsize=8)
+def _median_of_mean(channels: int) -> float:
+    return special.gammaincinv(channels, 0.5) / channels
 
 
 def _threshold(chance: float, channels: float, training: float) -> float:

@@ -1,23 +1,41 @@
-"""The windows and the FFT over the loops.
+"""The windows and the FFTs.
 
 The loops are a frame's slowest axis, which a library's FFT gathers number by number. Here sixteen neighbouring
-samples are transformed at once as they lie, and the windows cost no pass of their own.
+samples are transformed at once as they lie, and the windows cost no pass of their own. The FFT over the samples
+follows on sixteen Doppler bins at once, while the channel is still in the cache.
 """
 
 import functools
+from typing import Any
 
 import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-from arrays.jit.compiled import kernel, routine
+from arrays.jit.compiled import inlined, kernel, routine
 from arrays.jit.lanes import SINGLES, load, store
 from arrays.jit.structs import zeros
+from arrays.jit.tiles import transpose
 
 _GROUPS = 16  # of sixteen samples, fetched together so that memory is read in long runs
+_ODD_POWERS = 0xAAAAAAAA  # of two
 
 Singles = NDArray[np.float32]
 Cube = NDArray[np.complex64]
+Pair = tuple[Any, Any]  # lanes of real parts, and of imaginary parts
+
+
+def both_ffts(frame: Cube, by_loop: Singles, by_sample: Singles) -> Cube:
+    """As `doppler_fft`, and then the FFT over the samples."""
+    loops, _, samples = frame.shape
+    if (loops * samples).bit_count() > 1 or min(loops, samples) < SINGLES:
+        return scipy.fft.fft(doppler_fft(frame, by_loop, by_sample), overwrite_x=True)
+    out, frame = np.empty_like(frame), frame.view()
+    frame.flags.writeable = False
+    work = zeros(samples // SINGLES, loops + 1, 2 * SINGLES, dtype=np.float32)
+    line, rising = zeros(samples, 2 * SINGLES, dtype=np.float32), np.arange(max(loops, samples))
+    _transform_both(frame, by_loop, by_sample, *_tables(loops), *_tables(samples), rising, work, line, out)
+    return out
 
 
 def doppler_fft(frame: Cube, by_loop: Singles, by_sample: Singles) -> Cube:
@@ -47,32 +65,92 @@ def _transform(
     for first in range(0, rows.shape[1], _GROUPS * SINGLES):
         groups = min(_GROUPS, (rows.shape[1] - first + SINGLES - 1) // SINGLES)
         for n in range(len(rows)):
-            for group in range(groups):
-                real, imag = load(rows[n], first + group * SINGLES)
-                weight = load(by_column, first + group * SINGLES) * by_row[n]
-                store(work[group, reverse[n]], 0, real * weight)
-                store(work[group, reverse[n]], SINGLES, imag * weight)
+            _take(rows[n], by_column, by_row[n], first, work[:groups], reverse[n])
         for group in range(groups):
             _butterflies(work[group], len(rows), twiddles)
         for n in range(len(rows)):
             for group in range(groups):
-                store(out[n], first + group * SINGLES, (load(work[group, n], 0), load(work[group, n], SINGLES)))
+                store(out[n], first + group * SINGLES, _get(work[group], n))
+
+
+@kernel
+def _transform_both(
+    frame: Cube,
+    by_loop: Singles,
+    by_sample: Singles,
+    reverse: NDArray[np.intp],
+    twiddles: Cube,
+    range_reverse: NDArray[np.intp],
+    range_twiddles: Cube,
+    rising: NDArray[np.intp],
+    work: Singles,
+    line: Singles,
+    out: Cube,
+) -> None:
+    loops, channels, samples = frame.shape
+    for m in range(channels):
+        for n in range(loops):
+            _take(frame[n, m], by_sample[m], by_loop[n], 0, work, reverse[n])
+        for group in range(len(work)):
+            _butterflies(work[group], loops, twiddles)
+        for first in range(0, loops, SINGLES):
+            for group in range(len(work)):
+                for part in (0, SINGLES):
+                    transpose(work[group], rising[first:], line, range_reverse[group * SINGLES :], part)
+            _butterflies(line, samples, range_twiddles)
+            for group in range(len(work)):
+                for part in (0, SINGLES):
+                    transpose(line, rising[group * SINGLES :], work[group], rising[first:], part)
+            for n in range(first, first + SINGLES):
+                for group in range(len(work)):
+                    store(out[n, m], group * SINGLES, _get(work[group], n))
+
+
+@inlined
+def _take(row: Cube, by_column: Singles, scale: float, first: int, work: Singles, place: int) -> None:
+    """Put a row's weighted numbers from `first` on at one place of each group."""
+    for group in range(len(work)):
+        real, imag = load(row, first + group * SINGLES)
+        weight = load(by_column, first + group * SINGLES) * scale
+        store(work[group, place], 0, real * weight)
+        store(work[group, place], SINGLES, imag * weight)
 
 
 @routine
 def _butterflies(rows: Singles, length: int, twiddles: Cube) -> None:
-    """Radix 2, decimated in time, in place. A row holds sixteen real parts and then their imaginary parts."""
-    half = 1
-    while half < length:
-        for k in range(half):
-            twiddle = twiddles[k * (length // (2 * half))]
-            for n in range(k, length, 2 * half):
-                even, odd = rows[n], rows[n + half]
-                real, imag = load(odd, 0), load(odd, SINGLES)
-                real, imag = real * twiddle.real - imag * twiddle.imag, real * twiddle.imag + imag * twiddle.real
-                even_real, even_imag = load(even, 0), load(even, SINGLES)
-                store(even, 0, even_real + real)
-                store(even, SINGLES, even_imag + imag)
-                store(odd, 0, even_real - real)
-                store(odd, SINGLES, even_imag - imag)
-        half *= 2
+    """Decimated in time, in place, two stages at once. A row holds sixteen real and then imaginary parts."""
+    step = 1
+    if length & _ODD_POWERS:
+        for n in range(0, length, 2):
+            _put(rows, n, 1, _get(rows, n), _get(rows, n + 1))
+        step = 2
+    while step < length:
+        stride = length // (4 * step)
+        for k in range(step):
+            inner, outer, crossed = twiddles[2 * k * stride], twiddles[k * stride], twiddles[(k + step) * stride]
+            for n in range(k, length, 4 * step):
+                a, b = _get(rows, n), _times(_get(rows, n + step), inner)
+                c, d = _get(rows, n + 2 * step), _times(_get(rows, n + 3 * step), inner)
+                _put(rows, n, 2 * step, (a[0] + b[0], a[1] + b[1]), _times((c[0] + d[0], c[1] + d[1]), outer))
+                _put(rows, n + step, 2 * step, (a[0] - b[0], a[1] - b[1]), _times((c[0] - d[0], c[1] - d[1]), crossed))
+        step *= 4
+
+
+@inlined
+def _get(rows: Singles, n: int) -> Pair:
+    return load(rows[n], 0), load(rows[n], SINGLES)
+
+
+@inlined
+def _times(values: Pair, factor: complex) -> Pair:
+    real, imag = values
+    return real * factor.real - imag * factor.imag, real * factor.imag + imag * factor.real
+
+
+@inlined
+def _put(rows: Singles, n: int, apart: int, even: Pair, odd: Pair) -> None:
+    """Their sum in row n, and their difference `apart` from it."""
+    store(rows[n], 0, even[0] + odd[0])
+    store(rows[n], SINGLES, even[1] + odd[1])
+    store(rows[n + apart], 0, even[0] - odd[0])
+    store(rows[n + apart], SINGLES, even[1] - odd[1])

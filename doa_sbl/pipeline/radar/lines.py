@@ -10,8 +10,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.jit.compiled import kernel
+from arrays.jit.lanes import SINGLES, load, splat, store
 from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
+from doa_sbl.pipeline.radar.doppler import Singles
 from doa_sbl.pipeline.radar.range_doppler import Indices
 
 _GRID_LOSS = 0.02  # share of a wave's power that the nearest point of the scan may miss
@@ -31,6 +34,9 @@ class Lines:
             array.steering(np.degrees(np.arcsin(self._sines))) if array.patterns is None else np.ones((len(array), 2))
         )
         self._beams = [(atoms[m].conj() / np.linalg.norm(atoms[m], axis=0)).astype(np.complex64) for m in self.members]
+        self._order, self._ends = np.concatenate(self.members), np.cumsum([len(m) for m in self.members])
+        beams = np.concatenate(self._beams)
+        self._weights = np.stack([beams.real, beams.imag], axis=1)
 
     @property
     def count(self) -> int:
@@ -43,12 +49,10 @@ class Lines:
 
     def scan(self, snapshots: NDArray[np.complex128]) -> tuple[Reals, Indices]:
         """For snapshots (C, M), the least share of the energy that one wave leaves, and the scan's best point."""
-        scaled = (snapshots / (np.linalg.norm(snapshots, axis=1, keepdims=True) + 1e-300)).astype(np.complex64)
-        power = np.zeros((len(scaled), len(self._sines)), np.float32)
-        for members, beams in zip(self.members, self._beams, strict=True):
-            power += np.abs(scaled[:, members] @ beams) ** 2
-        best = power.argmax(axis=1)
-        return np.maximum(1 - power[np.arange(len(best)), best].astype(float) / (1 - _GRID_LOSS), 0), best
+        left, best = np.empty(len(snapshots)), np.empty(len(snapshots), np.intp)
+        power = np.empty(self._weights.shape[2], np.float32)
+        _scan(np.ascontiguousarray(snapshots, complex), self._order, self._ends, self._weights, power, left, best)
+        return left, best
 
     def waves(self, points: Indices) -> tuple[NDArray[np.complex128], Reals]:
         """(C, lines, M) each line's part of the response at these points of the scan, and (C, 1, 3) its direction."""
@@ -60,6 +64,40 @@ class Lines:
             atoms[:, n, members] = beams[:, points].T.conj()
         toward[:, 0, 1] = self._sines[points]
         return atoms, toward
+
+
+@kernel
+def _scan(
+    snapshots: NDArray[np.complex128],
+    order: Indices,
+    ends: Indices,
+    weights: Singles,
+    power: Singles,
+    left: Reals,
+    best: Indices,
+) -> None:
+    """`weights` (elements, 2, points) are for the elements in `order`, line by line up to each of `ends`."""
+    for c in range(len(snapshots)):
+        snapshot, energy = snapshots[c], 1e-300
+        for value in snapshot:
+            energy += value.real**2 + value.imag**2
+        scale, zero = 1 / math.sqrt(energy), splat(np.float32(0))
+        for first in range(0, len(power), SINGLES):
+            total = zero
+            for line in range(len(ends)):
+                real = imag = zero
+                for m in range(ends[line - 1] if line else 0, ends[line]):
+                    value = snapshot[order[m]]
+                    a, b = load(weights[m, 0], first), load(weights[m, 1], first)
+                    x, y = np.float32(value.real * scale), np.float32(value.imag * scale)
+                    real, imag = real + a * x - b * y, imag + a * y + b * x
+                total = total + real * real + imag * imag
+            store(power, first, total)
+        peak, top = np.float32(0), 0
+        for point in range(len(power)):
+            top = point if power[point] > peak else top
+            peak = max(peak, power[point])
+        left[c], best[c] = max(1 - float(peak) / (1 - _GRID_LOSS), 0), top
 
 
 lines_of = functools.lru_cache(maxsize=64)(Lines)

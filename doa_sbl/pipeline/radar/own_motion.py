@@ -42,7 +42,8 @@ def fit_velocity(seen: Candidates, chirp: Chirp) -> Reals | None:
     """(2,) forward and left in m/s, or None if the frame shows no still world."""
     if len(seen.cost) < 2:
         return None
-    jury = np.linspace(0, len(seen.cost) - 1, min(len(seen.cost), _JURY)).astype(np.intp)
+    size = min(len(seen.cost), _JURY)
+    jury = np.arange(size) * (len(seen.cost) - 1) // (size - 1)
     judges = Candidates(*(values[jury] for values in seen))
     proposals = _propose(judges)
     odds, scales = -_PER_SPEED * np.hypot(*proposals.T), (_BIN_ERROR * chirp.velocity_step, 2 * chirp.max_velocity)
@@ -83,22 +84,36 @@ def are_moving(own: Reals, velocity: Reals, toward: Reals, blur: Reals, chirp: C
 
 def blur(rows: Reals) -> Reals:
     """(K,) the error in radians of the azimuths in `Cells`' rows (K, ROW)."""
-    return np.radians(np.hypot(np.fmin(rows[:, AZIMUTH_STD], _MOST_BLUR), _BOARD_BLUR))
+    return np.radians(np.sqrt(np.fmin(rows[:, AZIMUTH_STD], _MOST_BLUR) ** 2 + _BOARD_BLUR**2))
 
 
 def _propose(seen: Candidates) -> Reals:
     """(H, 2) rest, and the velocities at which two cells far apart in azimuth would both be still."""
     order = np.argsort(seen.toward[np.arange(len(seen.cost)), seen.cost.argmin(axis=1), 1])
-    first, second = order[: len(order) // 2], order[len(order) - len(order) // 2 :]
-    cost = seen.cost[first, :, None] + seen.cost[second, None]
-    pair, i, j = np.nonzero(cost < _UNLIKELY)
-    (a, b, _), (c, d, _) = seen.toward[first[pair], i].T, seen.toward[second[pair], j].T
-    one, other = seen.velocity[first[pair], i], seen.velocity[second[pair], j]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        proposals = np.stack([b * other - d * one, c * one - a * other], axis=1) / (a * d - b * c)[:, None]
-    speed = np.hypot(*proposals.T)
-    best = np.argsort(cost[pair, i, j] + _PER_SPEED * speed)[:_PROPOSALS]
-    return np.vstack([np.zeros(2), proposals[best[speed[best] < _FASTEST]]])
+    proposals = np.empty((len(order) // 2 * seen.cost.shape[1] ** 2, 3))
+    proposals = proposals[: _pair_up(order, seen.velocity, seen.toward, seen.cost, proposals)]
+    return np.concatenate([np.zeros((1, 2)), proposals[proposals[:, 2].argsort()[:_PROPOSALS], :2]])
+
+
+@kernel
+def _pair_up(order: NDArray[np.intp], velocity: Reals, toward: Reals, cost: Reals, proposals: Reals) -> int:
+    """Fill in each velocity and its cost, and return their number. A cell's partner is half of `order` further on."""
+    count, half = 0, len(order) // 2
+    for pair in range(half):
+        first, second = order[pair], order[len(order) - half + pair]
+        for i in range(cost.shape[1]):
+            for j in range(cost.shape[1]):
+                both = cost[first, i] + cost[second, j]
+                if both < _UNLIKELY:
+                    a, b, c, d = toward[first, i, 0], toward[first, i, 1], toward[second, j, 0], toward[second, j, 1]
+                    one, other = velocity[first, i] / (a * d - b * c), velocity[second, j] / (a * d - b * c)
+                    forward, left = b * other - d * one, c * one - a * other
+                    speed = math.hypot(forward, left)
+                    if speed < _FASTEST:
+                        proposals[count, 0], proposals[count, 1] = forward, left
+                        proposals[count, 2] = both + _PER_SPEED * speed
+                        count += 1
+    return count
 
 
 @inlined

@@ -9,12 +9,12 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-from arrays.jit.compiled import kernel
+from arrays.jit.compiled import inlined, kernel
 from arrays.kinds import Reals
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.taper import MIN_TAPERED, window
 from doa_sbl.pipeline.radar.decoding import decode
-from doa_sbl.pipeline.radar.doppler import Cube, doppler_fft
+from doa_sbl.pipeline.radar.doppler import Cube, both_ffts, doppler_fft
 
 _PROBES = 1024  # cells on which the channels' noise is compared
 _GUARD_BINS = 16  # kept beyond each end of the wanted ranges; an echo leaks less than -80 dB that far
@@ -69,8 +69,7 @@ class RangeDoppler:
     @functools.cached_property
     def channel_levels(self) -> Reals:
         """(channels,) the median power of each weighted channel, which is a measure of its noise."""
-        doppler, ranges = np.divmod(np.linspace(0, self.power.size - 1, _PROBES).astype(np.intp), self.chirp.samples)
-        sizes = np.abs(self.cells[doppler, :, ranges]).T.copy()
+        sizes = np.abs(self.cells.ravel().take(_probes(*self.cells.shape)))
         sizes.partition(_PROBES // 2, axis=1)
         return (sizes[:, _PROBES // 2] * self.weights) ** 2
 
@@ -84,10 +83,9 @@ class RangeDoppler:
 
     def offsets(self, doppler: NDArray[np.intp], ranges: NDArray[np.intp]) -> tuple[Reals, Reals]:
         """How far the true peak lies from each of these cells, in Doppler bins and in range bins."""
-        loops, samples = self.power.shape
-        steps = np.array([[-1], [0], [1]])
-        across = _peak_offset(self.power[(doppler + steps) % loops, ranges], loops)
-        along = _peak_offset(self.power[doppler, (ranges + steps) % samples], samples)
+        tops = np.empty((2, len(doppler)))
+        _find_tops(self.power, doppler, ranges, tops)
+        across, along = map(_peak_offset, tops, self.power.shape)
         return across * self.shows_offset(doppler), along
 
     def shows_offset(self, doppler: Indices) -> NDArray[np.bool_]:
@@ -104,21 +102,27 @@ def _shortened(chirp: Chirp, samples: int) -> Chirp:
     return replace(chirp, samples=samples, sample_rate=chirp.sample_rate * samples / chirp.samples, half_band=False)
 
 
+@functools.lru_cache(maxsize=4)
+def _probes(loops: int, channels: int, samples: int) -> Indices:
+    """(channels, _PROBES) cells from all over the map. They come in fours, which memory gives as fast as one."""
+    places = np.linspace(0, loops * samples - 7, _PROBES // 4).astype(np.intp)[:, None] + np.arange(0, 8, 2)
+    doppler, ranges = np.divmod(places.ravel(), samples)
+    return (doppler * channels + np.arange(channels)[:, None]) * samples + ranges
+
+
 def _transform(frame: Cube, kept: int) -> Cube:
     """Both windows and FFTs. Of the range bins `kept` stay: the nearest, and last those that wrap round to bin 0."""
     by_loop, by_sample = _tapers(*frame.shape)
     if kept == frame.shape[2]:
-        return scipy.fft.fft(doppler_fft(frame, by_loop, by_sample), overwrite_x=True)
+        return both_ffts(frame, by_loop, by_sample)
     profiles = scipy.fft.fft(frame * by_sample[0], overwrite_x=True)
     near = np.concatenate([profiles[..., : kept - _GUARD_BINS], profiles[..., -_GUARD_BINS:]], axis=2)
     return doppler_fft(near, by_loop, np.ones(near.shape[1:], np.float32))
 
 
-def _peak_offset(power: Reals, length: int) -> Reals:
-    """Where a tone lies from a bin, given the power (3, C) of that bin and its neighbours."""
-    return (
-        np.interp(_parabola_top(power), *_parabola_tops(length)) if length >= MIN_TAPERED else np.zeros(power.shape[1])
-    )
+def _peak_offset(tops: Reals, length: int) -> Reals:
+    """Where tones lie from their bins, given the tops of their parabolas."""
+    return np.interp(tops, *_parabola_tops(length)) if length >= MIN_TAPERED else np.zeros(len(tops))
 
 
 @functools.lru_cache(maxsize=8)
@@ -126,13 +130,23 @@ def _parabola_tops(length: int) -> tuple[Reals, Reals]:
     """The parabola's tops for tones across a bin, and their true offsets. Its bias would show as a phase error."""
     offsets = np.linspace(-0.5, 0.5, 41)
     phases = np.multiply.outer(offsets - np.array([[-1], [0], [1]]), 2 * np.pi * np.arange(length) / length)
-    return _parabola_top(np.abs(np.exp(1j * phases) @ window(length)) ** 2), offsets
+    return np.array([_parabola_top(*power) for power in np.abs(np.exp(1j * phases) @ window(length)).T ** 2]), offsets
 
 
-def _parabola_top(power: Reals) -> Reals:
-    """The top of a parabola through the log power (3, C) of a bin and its neighbours. It holds for wide peaks too."""
-    below, peak, above = np.log(power + 1e-300)
-    return np.clip((above - below) / np.maximum(4 * peak - 2 * below - 2 * above, 1e-9), -0.5, 0.5)
+@inlined
+def _parabola_top(below: float, peak: float, above: float) -> float:
+    """The top of a parabola through the log power of a bin and its neighbours. It holds for wide peaks too."""
+    below, peak, above = math.log(below + 1e-300), math.log(peak + 1e-300), math.log(above + 1e-300)
+    return min(max((above - below) / max(4 * peak - 2 * below - 2 * above, 1e-9), -0.5), 0.5)
+
+
+@kernel
+def _find_tops(power: Reals, doppler: Indices, ranges: Indices, tops: Reals) -> None:
+    loops, samples = power.shape
+    for c in range(len(doppler)):
+        d, r = doppler[c], ranges[c]
+        tops[0, c] = _parabola_top(power[d - 1, r], power[d, r], power[(d + 1) % loops, r])
+        tops[1, c] = _parabola_top(power[d, r - 1], power[d, r], power[d, (r + 1) % samples])
 
 
 @functools.lru_cache(maxsize=4)

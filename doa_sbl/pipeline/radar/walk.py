@@ -5,17 +5,20 @@ elevation. The walk through the range bins does not repeat. It skews the target'
 so each wrap's peak is compared with the 3 x 3 cells around the detection.
 """
 
+import cmath
 import functools
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from arrays.jit.compiled import kernel
 from arrays.kinds import Reals
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.taper import window
 from doa_sbl.pipeline.radar.detection import Detections
-from doa_sbl.pipeline.radar.range_doppler import RangeDoppler
+from doa_sbl.pipeline.radar.range_doppler import Indices, RangeDoppler
 
 MOST_WRAPS = 4  # to each side, or the number of chirps in a loop if that is more
 _SHAPE_ERROR = 1e-3  # share of a point target's power that its modelled peak may miss
@@ -25,8 +28,6 @@ _MIN_LOOPS = 8
 _STEPS = np.arange(-1, 2)
 _NODES = 10  # moments that stand for the loops in the model of a peak
 _TIME = np.arange(1, _NODES) / _NODES - 0.5  # in frames, from the middle
-# The Doppler FFT's three bins, for each of three range bins.
-_ANALYSIS = np.kron(window(_NODES)[1:, None] * np.exp(-2j * np.pi * np.outer(_TIME + 0.5, _STEPS)), np.eye(3))
 
 
 class Walk:
@@ -69,7 +70,7 @@ class Walk:
         energy = np.sum(np.abs(peaks) ** 2, axis=1)
         floor = cells.noise + _SHAPE_ERROR * energy / 2
 
-        def misfit(which: NDArray[np.intp], shifts: Reals) -> Reals:
+        def misfit(which: Indices, shifts: Reals) -> Reals:
             models = _model_peaks(chirp, shifts, across[which], along[which])
             fitted = np.abs(np.vecdot(models, peaks[which, None])) ** 2 / np.vecdot(models, models).real
             return (energy[which, None] - fitted) / floor[which, None]
@@ -86,12 +87,31 @@ class Walk:
 def _model_peaks(chirp: Chirp, shifts: Reals, across: Reals, along: Reals) -> NDArray[Any]:
     """(C, W, 9) the whitened cells around point targets with Doppler `shifts` (C, W), (C,) bins off their cell."""
     walk = shifts * (chirp.velocity_step * chirp.loops * chirp.loop_seconds / chirp.range_step)  # in range bins
-    place = along[:, None, None] + walk[..., None] * _TIME + 1e-9
-    apart = place[..., None] - _STEPS
-    # A Hann window's spectrum, at each moment of the frame.
-    profile = np.sin(np.pi * place)[..., None] / (apart * (1 - apart * apart))
-    turned = np.exp(2j * np.pi * across[:, None, None] * _TIME)[..., None] * profile
-    return (turned.reshape(shifts.size, -1) @ (_ANALYSIS @ _whitener())).reshape(*shifts.shape, 9)
+    turned = np.empty((*shifts.shape, len(_TIME), 3), complex)
+    _draw_walks(np.ascontiguousarray(walk), across, along, turned)
+    return (turned.reshape(shifts.size, -1) @ _analysis()).reshape(*shifts.shape, 9)
+
+
+@kernel
+def _draw_walks(walk: Reals, across: Reals, along: Reals, turned: NDArray[np.complex128]) -> None:
+    """At each moment of the frame, a Hann window's spectrum in three range bins, times the Doppler phase."""
+    for c in range(len(walk)):
+        step = cmath.rect(1.0, 2 * math.pi * across[c] / _NODES)
+        for w in range(walk.shape[1]):
+            phasor = 1 + 0j
+            for n in range(len(_TIME)):
+                place, phasor = along[c] + walk[c, w] * _TIME[n] + 1e-9, phasor * step
+                sine = math.sin(math.pi * place)
+                for k in range(3):
+                    apart = place - (k - 1)
+                    turned[c, w, n, k] = phasor * (sine / (apart * (1 - apart * apart)))
+
+
+@functools.cache
+def _analysis() -> NDArray[Any]:
+    """The Doppler FFT's three bins for each of three range bins, whitened."""
+    bins = window(_NODES)[1:, None] * np.exp(-2j * np.pi * np.outer(_TIME + 0.5, _STEPS))
+    return np.kron(bins, np.eye(3)) @ _whitener()
 
 
 @functools.cache

@@ -81,7 +81,7 @@ class Wraps:
         cost = (cost.ravel() + self._direction_cost(tries))[tried] + self._cost
         cost -= cost.min(axis=1, keepdims=True)
         velocities = self.shifts * self._chirp.velocity_step
-        return Candidates(velocities, tries.toward[:, 0][tried], blur(tries.rows[:, 0])[tried], cost)
+        return Candidates(velocities, tries.toward[:, 0].take(tried, 0), blur(tries.rows[:, 0])[tried], cost)
 
     def scene_cost(self, fits: Cells, which: Indices, turns: Indices) -> float:
         """How unlikely it is that the cells `which` have these turns, and the directions in `fits`.
@@ -110,10 +110,9 @@ class Wraps:
 
 def direction_cost(cells: Cells, array: SensorArray, is_in_view: NDArray[np.bool_]) -> Reals:
     """(C,) how unlikely it is that the antennas saw targets in these directions."""
-    rows, beams = np.nan_to_num(cells.rows), _beams(array)
-    cost = np.minimum(np.sum((rows[..., [AZIMUTH, ELEVATION]] / beams) ** 2, axis=2) / 2, _OFF_BEAM)
-    cost += _OUT_OF_VIEW * ~is_in_view
-    return np.sum(cost * rows[..., POWER], axis=1) / (rows[..., POWER].sum(axis=1) + 1e-300)
+    cost = np.empty(len(cells.rows))
+    _weigh_directions(cells.rows, is_in_view, _beams(array), cost)
+    return cost
 
 
 def are_off_beam(cells: Cells, array: SensorArray) -> NDArray[np.bool_]:
@@ -175,6 +174,20 @@ def _best(evidence: Reals, speed_cost: Reals, slots: int) -> tuple[Indices, Real
     margins = total - total[rows, column, None]
     margins = np.where(apart < max(slots, 2), np.minimum(margins, evidence - evidence[rows, column, None]), margins)
     return column, np.where(apart > 0, margins, np.inf).min(axis=1)
+
+
+@kernel
+def _weigh_directions(rows: Reals, is_in_view: NDArray[np.bool_], beams: Reals, cost: Reals) -> None:
+    """Each cell's mean over its targets, by their power."""
+    for c in range(len(rows)):
+        total, power = 0.0, 1e-300
+        for k in range(rows.shape[1]):
+            row = rows[c, k]
+            if not math.isnan(row[AZIMUTH]):
+                off_axis = min(((row[AZIMUTH] / beams[0]) ** 2 + (row[ELEVATION] / beams[1]) ** 2) / 2, _OFF_BEAM)
+                total += row[POWER] * (off_axis + _OUT_OF_VIEW * (not is_in_view[c, k]))
+                power += row[POWER]
+        cost[c] = total / power
 
 
 @kernel

@@ -110,3 +110,13 @@ def test_oncoming_traffic_is_likelier_than_traffic_at_twice_our_speed():
     points = estimate_radar(cube, "awr1843boost", TOWN).points
     assert np.count_nonzero(points["velocity_mps"] < -15) >= 8
     assert points["velocity_mps"].max() < truth.velocity_mps.max() + 1
+
+
+@pytest.mark.parametrize(("snr_db", "gain_error"), [(10, 0), (35, 0), (35, 0.05)])
+def test_the_stated_error_of_a_lone_point_is_its_real_one(snr_db, gain_error):
+    chirp, misses = small_chirp(), []
+    for seed in range(80):
+        cube = simulate_radar("awr1642boost", chirp, 3, 0, 20, snr_db=snr_db, gain_error=gain_error, seed=seed)
+        points = estimate_radar(cube, "awr1642boost", chirp).points
+        misses.append((points["azimuth_deg"][0] - 20) / points["azimuth_std_deg"][0])
+    assert 0.7 < np.std(misses) < 1.35
