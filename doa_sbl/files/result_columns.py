@@ -15,15 +15,17 @@ class OtherColumnsError(CaptureError):
     """Rows do not fit the table that they are added to."""
 
 
-def rounded(name: str, values: NDArray[Any]) -> NDArray[Any]:
-    """Times within a capture keep nanoseconds, and the rest six decimals."""
-    return np.round(values, 9 if name == "time_s" else 6) if values.dtype.kind == "f" else values
+def decimals(name: str) -> int:
+    """Times within a capture keep nanoseconds, counts have no decimals, and the rest six."""
+    return 9 if name == "time_s" else 0 if name in WHOLE else 6
 
 
 def as_stored(columns: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
     """Numbers that count as int64, and the rest as float64 with NaN for what is unknown or infinite."""
     return {
-        name: values.astype(np.int64) if name in WHOLE else rounded(name, np.where(np.isfinite(values), values, np.nan))
+        name: values.astype(np.int64)
+        if name in WHOLE
+        else np.where(np.isfinite(values), values, np.nan).round(decimals(name))
         for name, values in columns.items()
     }
 

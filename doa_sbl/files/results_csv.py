@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
-from doa_sbl.files.result_columns import check_same, rounded
+from doa_sbl.files.result_columns import check_same
+from doa_sbl.files.row_text import print_rows
 from doa_sbl.model.results import COLUMNS
 
 ENDINGS = (".csv", ".txt")
@@ -29,7 +29,8 @@ class Writer:
 
     def add(self, capture: str, columns: dict[str, NDArray[Any]]) -> None:
         """Add rows of one capture."""
-        self.write(tuple(columns), rows(capture, columns))
+        for lines in itertools.chain([b""], _pieces(capture, columns)):  # without rows, there is still the header
+            self.write(tuple(columns), lines)
 
     def write(self, names: tuple[str, ...], lines: bytes) -> None:
         """Add lines that `rows` made from columns with these names."""
@@ -61,16 +62,12 @@ def holds_results(path: str | Path) -> bool:
 
 def rows(capture: str, columns: dict[str, NDArray[Any]]) -> bytes:
     """One line a source. An unknown value is an empty cell."""
-    cells = [rounded(name, values) for name, values in columns.items()]
-    ends = np.full(len(cells[0]), np.nan)  # an empty last cell, so that a comma follows every number
-    table = np.stack([*cells, ends], axis=1, dtype=float) + 0.0  # adding 0 turns -0 into 0
-    if not len(table):
-        return b""
-    # orjson prints a matrix many times faster than `csv` can, as [[1.0,null],[2.0,0.5]]: nearly CSV already.
-    text = orjson.dumps(np.ascontiguousarray(table), option=orjson.OPT_SERIALIZE_NUMPY)
-    text = text.translate(None, b"[nul").replace(b".0,", b",")
+    return b"".join(_pieces(capture, columns))
+
+
+def _pieces(capture: str, columns: dict[str, NDArray[Any]]) -> Iterator[bytes]:
     start = line([path_text(capture)])[:-1] + b","
-    return b"".join([start, text[:-3].replace(b",],", b"\n" + start), b"\n"])
+    return print_rows(columns, [start, *[b","] * (len(columns) - 1), b"\n"], is_json=False)
 
 
 def read_rows(path: Path, count: int | None = None) -> Iterator[tuple[str, dict[str, NDArray[Any]]]]:

@@ -1,12 +1,14 @@
 """Result rows as JSON Lines: an object to a row."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
 import orjson
 from numpy.typing import NDArray
 
-from doa_sbl.files.result_columns import as_stored, unicode_text
+from doa_sbl.files.result_columns import unicode_text
+from doa_sbl.files.row_text import print_rows
 
 ENDINGS = (".jsonl", ".ndjson")
 
@@ -16,7 +18,7 @@ class Writer:
         self._file = file
 
     def add(self, capture: str, columns: dict[str, NDArray[Any]]) -> None:
-        self._file.writelines(lines(capture, columns))
+        self._file.writelines(_pieces(capture, columns, {}))
 
     def finish(self) -> None:
         """A file without rows is empty."""
@@ -24,12 +26,13 @@ class Writer:
 
 def lines(capture: str, columns: dict[str, NDArray[Any]], extras: dict[str, Any] | None = None) -> list[bytes]:
     """One line a row, with `extras` in each. An unknown value is null."""
-    first, last = {"capture": unicode_text(capture)}, extras or {}
-    rows = zip(*(values.tolist() for values in as_stored(columns).values()), strict=True)
-    return [
-        orjson.dumps(first | dict(zip(columns, row, strict=True)) | last, option=orjson.OPT_APPEND_NEWLINE)
-        for row in rows
-    ]
+    return b"".join(_pieces(capture, columns, extras or {})).splitlines(keepends=True)
+
+
+def _pieces(capture: str, columns: dict[str, NDArray[Any]], extras: dict[str, Any]) -> Iterator[bytes]:
+    around = [b"," + orjson.dumps(name) + b":" for name in columns]
+    around[0] = orjson.dumps({"capture": unicode_text(capture)})[:-1] + around[0]
+    return print_rows(columns, [*around, b"," * bool(extras) + orjson.dumps(extras)[1:] + b"\n"], is_json=True)
 
 
 def holds_results(path: Path) -> bool:
