@@ -1,9 +1,8 @@
-"""Puts the stored parts together, in input order. The outputs depend on the parts alone, not on how they came."""
+"""Joins the parts in input order, while later ones are made. The outputs do not depend on how the parts came."""
 
 import itertools
 import logging
 import os
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
@@ -11,7 +10,6 @@ from typing import IO
 from doa_sbl.files import results_csv
 from doa_sbl.files.atomic import replacing
 from doa_sbl.files.batch import layout
-from doa_sbl.files.batch.parts import Part, PartStore
 from doa_sbl.files.batch.spectra import save_spectra, spectra_name
 from doa_sbl.files.batch.status import FAILURES_HEADER, InputReport, captures_with_rows, failure_rows, save_inputs
 from doa_sbl.files.slot import Slot
@@ -19,13 +17,14 @@ from doa_sbl.model.errors import CaptureError
 from doa_sbl.model.results import add_tally
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.batch.inputs import Input
+from doa_sbl.pipeline.batch.schedule import Schedule
 from doa_sbl.pipeline.batch.task import GRID_CHANGES
 from doa_sbl.pipeline.batch.tracks import BatchTracks
 from doa_sbl.pipeline.bearing_history import BearingHistory, unpack_points
 
 
 def collect(
-    inputs: list[Input], store: PartStore, folder: Path, settings: Settings
+    inputs: list[Input], schedule: Schedule, folder: Path, settings: Settings
 ) -> tuple[list[InputReport], list[str]]:
     """Write the folder's outputs, and return the captures' reports and the inputs that proved to be none.
 
@@ -36,9 +35,10 @@ def collect(
         table = results_csv.Writer(file)
         with replacing(folder / layout.FAILURES) as failures:
             failures.write(FAILURES_HEADER)
-            reports = [_collect_one(capture, store, folder, table, failures, history, tracks) for capture in inputs]
+            reports = [_collect_one(one, schedule, folder, table, failures, history, tracks) for one in inputs]
+            schedule.finish()
         table.finish()
-        notes = _notes_and_logs(inputs, reports, store)
+        notes = _notes_and_logs(inputs, reports, schedule)
         _keep_orphaned_rows(reports, folder)
         save_inputs(reports, set(notes), folder / layout.INPUTS)
         tracks.save(folder / layout.TRACKS)
@@ -47,20 +47,6 @@ def collect(
             os.fsync(file.fileno())  # the figure is drawn while the disk takes the rows
             figure.result()
     return [report for report in reports if report.capture not in notes], notes
-
-
-def parts_of(capture: Input, store: PartStore) -> Iterator[Part]:
-    """An input's parts in order, one at a time."""
-
-    def load(start: int) -> Part:
-        part = store.load(capture.key, start)
-        if part is None:
-            raise OSError(f"A part of the results of {capture.name} was damaged during the run")
-        return part
-
-    first = load(0)
-    yield first
-    yield from map(load, first.later_starts)
 
 
 def _keep_orphaned_rows(reports: list[InputReport], folder: Path) -> None:
@@ -73,23 +59,23 @@ def _keep_orphaned_rows(reports: list[InputReport], folder: Path) -> None:
             logging.getLogger("doa_sbl").warning("%s gave rows before, but none now. %s", orphans[0], slot.remark)
 
 
-def _notes_and_logs(inputs: list[Input], reports: list[InputReport], store: PartStore) -> list[str]:
+def _notes_and_logs(inputs: list[Input], reports: list[InputReport], schedule: Schedule) -> list[str]:
     """Stray text without samples, among captures of other kinds. Among its own kind it may be a damaged capture."""
     kinds = {Path(report.capture).suffix.lower() for report in reports if report.tally.frames}
     strays = [one for one in inputs if one.is_stray_text and kinds and Path(one.name).suffix.lower() not in kinds]
-    return [one.name for one in strays if next(parts_of(one, store)).lacks_samples]
+    return [one.name for one in strays if next(schedule.parts(one)).lacks_samples]
 
 
 def _collect_one(
     capture: Input,
-    store: PartStore,
+    schedule: Schedule,
     folder: Path,
     table: results_csv.Writer,
     failures: IO[bytes],
     history: BearingHistory,
     tracks: BatchTracks,
 ) -> InputReport:
-    report, grid, parts = InputReport(capture.name), b"", parts_of(capture, store)
+    report, grid, parts = InputReport(capture.name), b"", schedule.parts(capture)
     first = next(parts)
     for part in tracks.follow(capture.name, itertools.chain([first], parts)):
         try:
@@ -107,7 +93,7 @@ def _collect_one(
     history.end_capture(first.total if report.tally.frames else 0, first.frame_seconds)
     if grid:
         report.spectra = spectra_name(capture.name)
-        save_spectra(folder / report.spectra, grid, first.total, parts_of(capture, store))
+        save_spectra(folder / report.spectra, grid, first.total, schedule.parts(capture))
     elif capture.exists:
         (folder / spectra_name(capture.name)).unlink(missing_ok=True)
     return report

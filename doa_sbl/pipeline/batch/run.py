@@ -9,12 +9,11 @@ from typing import Any
 from doa_sbl.files.batch.copies import plan_copies, write_copies
 from doa_sbl.files.batch.folder import claim
 from doa_sbl.files.batch.layout import RESULTS, has_rows
-from doa_sbl.files.batch.parts import PartStore
 from doa_sbl.files.provenance import named_files
 from doa_sbl.files.radar.recordings import is_radar
 from doa_sbl.model.errors import InputError
 from doa_sbl.model.settings import Settings
-from doa_sbl.pipeline.batch.collect import collect, parts_of
+from doa_sbl.pipeline.batch.collect import collect
 from doa_sbl.pipeline.batch.inputs import Input, find_inputs
 from doa_sbl.pipeline.batch.schedule import Progress, Schedule
 from doa_sbl.pipeline.batch.signals import save_signals
@@ -71,10 +70,15 @@ def batch(
     with open_workers(workers, scheduler) as pool, claim(folder, settings, spectra) as store:
         try:
             store.drop_outdated([capture.key for capture in inputs if capture.exists])  # a disk may come back
-            schedule = Schedule([BatchTask(capture, portable, spectra) for capture in inputs], store)
-            schedule.run(pool, lambda share: tell(part * share))
-            _refuse_useless_settings(inputs, store)
-            reports, notes = collect(inputs, store, folder, settings)
+            firsts = [BatchTask(capture, portable, spectra) for capture in inputs]
+            schedule = Schedule(firsts, store, pool, lambda share: tell(part * share))
+            _refuse_useless_settings(inputs, schedule)
+            try:
+                reports, notes = collect(inputs, schedule, folder, settings)
+            except OSError:
+                schedule.finish()  # a disk that cannot take the table may still take the parts
+                raise
+            tell(part)
             write_copies(folder, copies)
             if signals:
                 save_signals(inputs, reports, folder, settings, workers, lambda share: tell((1 + share) / 2))
@@ -102,11 +106,11 @@ def _with_overrides(settings: Settings, overrides: dict[str, Any]) -> Settings:
     return Settings(**values)
 
 
-def _refuse_useless_settings(inputs: list[Input], store: PartStore) -> None:
+def _refuse_useless_settings(inputs: list[Input], schedule: Schedule) -> None:
     """If no input gave a frame and the settings are to blame, that is bad usage and not a list of bad files."""
     complaint = ""
     for capture in inputs:
-        first = next(parts_of(capture, store))
+        first = next(schedule.parts(capture))
         if first.tally.frames:
             return
         complaint = complaint or (first.error if first.blames_settings else "")
