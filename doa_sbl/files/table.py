@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from doa_sbl.files.numerals import has_decimal_commas, is_number, to_number
+from doa_sbl.files.numerals import has_decimal_commas, is_number, to_numbers
 from doa_sbl.model.errors import InputError
 
 Rows = dict[int, list[str]]  # by line
@@ -22,7 +22,7 @@ _OCTAVE = re.compile(r"^# (?:type: .*(?:complex|struct|cell)|ndims: |columns: \d
 _SAMPLE = 200  # lines that settle the layout
 _SAMPLE_CHARACTERS = 1 << 18
 _COMMENT = re.compile(r'"?(?:#(?![A-Z/0]+[!?]|N/A)|%|//|!)+')  # but #N/A and #DIV/0! are a spreadsheet's cells
-_REMARK = re.compile(r"(?<=\s)(?:#|%|//)\s.*")
+_REMARK = re.compile(r"[#%/](?<=\s.)(?:(?<!/)|(?<=/)/)\s.*")  # #, % or // between blanks; the mark first, for speed
 _UNIT = re.compile(r"[\[(]?(|[cm]?m|deg(rees?)?|°|rad|dB\w?|[kMG]?Hz|m?[sV]|wavelengths?|λ|-)[\])]?", re.IGNORECASE)
 _SPACED_CELL = re.compile(r'"[^"]*"|\S+(?:\s+[-+]\s+\S+[ij]\b\)?|\s+[\[(][^\d\s()\[\]]+[\])])?')
 _COMMA_NUMBERS = re.compile(r"(?:[-+]?\d+(?:,\d+)?(?:e[-+]?\d+)?(?:\s+|;?$))+", re.IGNORECASE)
@@ -52,7 +52,7 @@ class Table:
         values: NDArray[Any] = np.empty((len(self.rows), len(chosen)), kind)
         for index, row in enumerate(self.rows):
             try:
-                values[index] = [to_number(row[column], self.decimal_comma, kind) for column in chosen]
+                values[index] = to_numbers([row[column] for column in chosen], self.decimal_comma, kind)
             except ValueError as error:
                 raise InputError(f"Line {self.lines[index]}: {error}. Correct that cell.") from None
         return values
@@ -83,7 +83,7 @@ def parse_table(text: str) -> Table:
     if _OCTAVE.search(text):
         raise InputError(OCTAVE_TEXT)
     texts, lines = {}, {}  # with and without the comments
-    for number, line in enumerate(re.split(r"\r*\n|\r", text), 1):
+    for number, line in enumerate(re.sub(r"\r(?:\r*\n)?", "\n", text).split("\n"), 1):
         if mark := _COMMENT.match(line.lstrip()):
             texts[number] = line.lstrip()[mark.end() :].strip()
         elif line.strip(' \t\xa0,;|"-:=\x1a\ufeff'):
@@ -127,7 +127,7 @@ def _split(line: str, separator: str, number: int) -> list[str]:
         parts = _SPACED_CELL.findall(line) if separator == " " else next(reader)
     except csv.Error:
         raise InputError(f"Line {number} has a quotation mark that is not closed. Remove it.") from None
-    cells = [cell.strip('"').strip() for cell in parts]
+    cells = list(map(str.strip, [part.strip('"') for part in parts] if '"' in line else parts))
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -176,5 +176,8 @@ def _rectangle(header: list[str], body: Rows, width: int) -> tuple[list[str], Ro
             raise InputError(f"Line {number} has {len(row)} cells, while the others have {width}. Correct it.")
     columns = range(max(width, min(len(header), 2 * width + 8)))
     used = [column for column in columns if any(any(row[column : column + 1]) for row in body.values())]
-    rows = {number: [row[column] if column < len(row) else "" for column in used] for number, row in body.items()}
-    return [header[column] for column in used] if header else [], rows
+    has_gaps = bool(used) and used[-1] >= len(used)
+    for row in body.values():
+        if has_gaps or len(row) != len(used):
+            row[:] = [row[column] if column < len(row) else "" for column in used]
+    return [header[column] for column in used] if header else [], body

@@ -1,8 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from doa_sbl.files.numerals import to_number, to_numbers
 from doa_sbl.files.table import parse_table, read_table
 from doa_sbl.model.errors import InputError
 
@@ -121,3 +124,21 @@ def test_a_damaged_row_is_neither_header_nor_footer(text, line):
 def test_a_line_has_no_more_cells_than_a_table_has_lines():
     with pytest.raises(InputError, match="Line 1 has over"):
         parse_table("1," * 2**20 + "1")
+
+
+@given(
+    st.lists(
+        st.text("01.,-+ij()e ", max_size=6) | st.sampled_from(["1.5", "2,5", "1+2i", "(1-2j)", "(3)"]), max_size=3
+    ),
+    st.booleans(),
+    st.sampled_from([float, complex]),
+)
+@settings(max_examples=500)
+def test_a_row_at_once_gives_what_its_cells_give(cells, decimal_comma, kind):
+    try:
+        expected = [to_number(cell, decimal_comma, kind) for cell in cells]
+    except ValueError as error:
+        with pytest.raises(ValueError, match=re.escape(str(error))):
+            to_numbers(cells, decimal_comma, kind)
+    else:
+        assert to_numbers(cells, decimal_comma, kind) == expected
