@@ -14,7 +14,7 @@ from doa_sbl.model.settings import Settings, estimator_options
 from doa_sbl.pipeline.radar.cells import AZIMUTH, AZIMUTH_STD, POWER, ROW, Cells
 from doa_sbl.pipeline.radar.detours import left_by_detour
 from doa_sbl.pipeline.radar.elevation import searched_elevation
-from doa_sbl.pipeline.radar.focus import PHASE_ERROR, Focus
+from doa_sbl.pipeline.radar.focus import ENGINE_METHODS, PHASE_ERROR, Focus
 from doa_sbl.pipeline.radar.range_doppler import Indices
 from doa_sbl.pipeline.radar.squint import tapered_part, tapered_share
 
@@ -34,7 +34,6 @@ _FEWEST_TO_LEARN = 6  # strong cells, from which the size of the board's errors 
 _MOST_LEFT = 0.03  # share of the power that coupling and the like leave, once the gains are learned
 _TOLD_ERRORS = 0.02  # share of the power
 _CANCELLING = 10.0  # the targets' power over their cell's: two in antiphase reach it a quarter of a beam apart
-_ENGINE_METHODS = ("sbl", "sure-z")
 
 
 class Glance(NamedTuple):
@@ -61,15 +60,17 @@ class AngleFinder:
         self._freedom_each = 1 + (whole.azimuth.is_free + whole.elevation.is_free) / 2  # that a target takes away
         # A target outside the window is fitted too, or it would be pushed inside.
         self._deciding: dict[str, Any] = {
-            "method": settings.method if settings.method in _ENGINE_METHODS else "sbl",
+            "method": settings.method if settings.method in ENGINE_METHODS else "sbl",
             "azimuth": whole.azimuth[:2],
             "elevation": searched_elevation(focus.array, whole.elevation),
         }
         self._final = self._deciding | {"method": settings.method}
         if settings.grid is not None or not settings.refine:
             self._final |= {"grid": settings.grid, "refine": settings.refine}
-        self._windowed = self._final | {"azimuth": settings.azimuth, "elevation": settings.elevation}
-        focus.estimator(0, **self._final, n_sources=1)  # an unknown method is refused even if nothing is detected
+        asked = {"azimuth": settings.azimuth, "elevation": settings.elevation}
+        self._asked = {name: limits for name, limits in asked.items() if limits is not None}
+        self._windowed = self._final | self._asked
+        focus.solver(0, **self._final, n_sources=1)  # an unknown method is refused even if nothing is detected
 
     def glance(self, turns: NDArray[np.complex128], bands: Indices, offsets: Reals, noise: Reals) -> Glance:
         """Scan C cells, with each of the snapshots (T, C, M) that their Doppler wraps give.
@@ -281,8 +282,7 @@ class AngleFinder:
         outside = np.flatnonzero(self.are_in_view(cells).sum(axis=1) < cells.counts)
         tries = cells[outside]
         tries.in_window[:] = True
-        window = {"azimuth": self.settings.azimuth, "elevation": self.settings.elevation}
-        self._fit(tries, np.arange(len(outside)), workers, self._deciding | window)
+        self._fit(tries, np.arange(len(outside)), workers, self._deciding | self._asked)
         is_as_good = np.flatnonzero(tries.misfit < 1.05 * cells.misfit[outside] + _HINT)
         cells[outside[is_as_good]] = tries[is_as_good]
 

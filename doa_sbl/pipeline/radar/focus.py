@@ -12,8 +12,10 @@ from doa_sbl.estimation.estimate import Estimates
 from doa_sbl.estimation.estimator import Estimator
 from doa_sbl.pipeline.radar.cells import AZIMUTH, Cells
 from doa_sbl.pipeline.radar.lines import Lines, lines_of
+from doa_sbl.pipeline.radar.long_line import Fits, LongLine, is_long_line
 from doa_sbl.pipeline.radar.range_doppler import Indices
 
+ENGINE_METHODS = ("sbl", "sure-z")
 PHASE_ERROR = 0.02  # radians at the worst element, from steering a cell at its band's range instead of its own
 
 
@@ -23,6 +25,7 @@ class Focus:
     def __init__(self, array: SensorArray, unit_m: float, wavelength: float) -> None:
         """`unit_m` is the length of the array's unit in m, as `wavelength` is."""
         self.array, self._unit_m = array, unit_m
+        self._is_long_line = is_long_line(array)
         antennas = (array.coordinates[None] if array.legs is None else array.legs) * unit_m
         squares = np.sum((antennas - antennas.mean(axis=(0, 1))) ** 2, axis=2)
         bend = np.pi * np.ptp(squares.sum(axis=0)) / wavelength / 2  # radians from the mean, at 1 m
@@ -52,20 +55,20 @@ class Focus:
 
     def estimate(
         self, snapshots: NDArray[np.complex128], bands: Indices, workers: int | None, **options: Any
-    ) -> Iterator[tuple[Indices, Estimates]]:
+    ) -> Iterator[tuple[Indices, Estimates | Fits]]:
         """For each band, which of the snapshots (C, M) lie in it, and their sources."""
         for band in np.unique(bands).tolist():
             which = np.flatnonzero(bands == band)
-            yield which, self.estimator(band, **options).estimate_many(snapshots[which], workers)
+            yield which, self.solver(band, **options).estimate_many(snapshots[which], workers)
+
+    def solver(self, band: int, **options: Any) -> Estimator | LongLine:
+        """As `estimator`, or what finds the same directions faster. Both angles must be among the options."""
+        is_split = self._is_long_line and options["method"] in ENGINE_METHODS and "grid" not in options
+        is_split = is_split and np.ptp(options["azimuth"]) and np.ptp(options["elevation"])
+        return (_long_line if is_split else _estimator)(self.array, self._distance(band), **options)
 
     def _distance(self, band: int) -> float | None:
         return 1 / (band * self._step * self._unit_m) if band else None
-
-
-def separate(atoms: NDArray[np.complex128], snapshots: NDArray[Any]) -> NDArray[np.complex128]:
-    """(C, K, N) the least-squares amplitudes of atoms (C, K, M) in snapshots (C, M, N). An atom of zeros gets 0."""
-    gram = atoms.conj() @ atoms.swapaxes(1, 2) + 1e-9 * np.eye(atoms.shape[1])
-    return np.linalg.solve(gram, atoms.conj() @ snapshots).astype(complex, copy=False)
 
 
 @functools.lru_cache(maxsize=512)
@@ -76,3 +79,8 @@ def _focused(array: SensorArray, distance: float | None) -> SensorArray:
 @functools.lru_cache(maxsize=512)
 def _estimator(array: SensorArray, distance: float | None, **options: Any) -> Estimator:
     return Estimator(_focused(array, distance), **options)
+
+
+@functools.lru_cache(maxsize=40)  # each holds about 8 MB
+def _long_line(array: SensorArray, distance: float | None, **options: Any) -> LongLine:
+    return LongLine(_focused(array, distance), **options)

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from arrays.kinds import Reals
 from arrays.sensor_array import SensorArray
 from doa_sbl.model.chirp import Chirp
+from doa_sbl.pipeline.radar.amplitudes import separate
 from doa_sbl.pipeline.radar.cells import Cells
-from doa_sbl.pipeline.radar.focus import separate
 
 _STEP = 0.01  # range bins, of a difference quotient
 _EDGE_SLOPE = 0.67  # of the log of the window's spectrum, half a bin from its peak

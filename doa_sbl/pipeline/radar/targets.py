@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.kinds import Reals
+from doa_sbl.pipeline.radar.amplitudes import separate
 from doa_sbl.pipeline.radar.cells import POWER, Cells
 from doa_sbl.pipeline.radar.decoding import encode
 from doa_sbl.pipeline.radar.detection import Detections
-from doa_sbl.pipeline.radar.focus import Focus, separate
+from doa_sbl.pipeline.radar.focus import Focus
 from doa_sbl.pipeline.radar.leaks import Peaks, are_targets
 from doa_sbl.pipeline.radar.range_doppler import Indices, RangeDoppler
 
