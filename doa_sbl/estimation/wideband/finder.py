@@ -86,7 +86,7 @@ class WidebandFinder(Finder):
     def _analyse(self, samples: NDArray[Any]) -> Spectra | None:
         """Over the whole band."""
         singles, sizes = standardised(samples, self._is_used)
-        return analyse(singles, sizes * self._weights, self.band, self._plan.sensitivity)
+        return analyse(singles, sizes * self._weights, self.band, self._plan.levels)
 
     def _useful_plan(self, singles: NDArray[Any], sizes: Reals) -> tuple[WidebandPlan, float]:
         """The plan for a frame's useful band, and the power above that band."""
@@ -104,7 +104,7 @@ class WidebandFinder(Finder):
         if summary[output.CONVERGED] == output.FAILED:
             return []
         plan, power_above = self._useful_plan(singles, sizes)
-        spectra = analyse(singles, sizes * self._weights, plan.band, plan.sensitivity)
+        spectra = analyse(singles, sizes * self._weights, plan.band, plan.levels)
         if spectra is None:
             return []
         fit, errors, sources = WidebandSearch(plan, spectra, self.task.n_sources, self.task.false_alarm).run()

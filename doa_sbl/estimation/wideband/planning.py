@@ -40,12 +40,8 @@ class WidebandPlan:
     """
 
     def __init__(self, task: Task, band: Band) -> None:
-        self._top, self.band, self.adds_sky, array = (
-            float(task.array.frequency or 1),
-            band,
-            task.assumes_horizon,
-            task.seen,
-        )
+        self.band, self.adds_sky = band, task.assumes_horizon
+        self._top, array = float(task.array.frequency or 1), task.seen
         # A band below the task's needs only the grid of a smaller array.
         scale = float(band.frequencies[-1]) / self._top
         shrunk = array if scale > 0.99 else array.changed(coordinates=array.coordinates * scale)
@@ -70,7 +66,9 @@ class WidebandPlan:
         nearest = np.where(gaps > 0, gaps, gaps.max())[np.ix_(in_use, in_use)].min(axis=1)
         self.spacing = float(np.median(nearest)) * band.sample_rate / self._top  # samples that a wave takes
         self.sensitivity = np.sqrt(np.mean(np.abs(array.steering(*grid.T)) ** 2, axis=1)) * in_use
-        self.diffuse = _diffuse_field(array, gaps * (band.frequencies / self._top)[:, None, None], self.sensitivity)
+        # Behind a coupling, a channel's level depends on the direction, so it tells nothing of the channel's gain.
+        self.levels = None if array.calibration and array.calibration.has_coupling else self.sensitivity
+        self.diffuse = _diffuse_field(array, gaps * (band.frequencies / self._top)[:, None, None])
         self.local = _ThreadState(self)
 
     def bins(self, spectra: Spectra, covariances: Complexes) -> Bins:
@@ -99,11 +97,9 @@ class WidebandPlan:
         return {"covariance": covariances, "scale": scale, "floor": (_QUIETEST + 1) - power / scale}
 
 
-def _diffuse_field(array: SensorArray, gaps: Reals, sensitivity: Reals) -> Complexes:
-    """Its coherence (M, M, F), transposed, for `gaps` (F, M, M). Of a measured pattern only the mean gain counts."""
+def _diffuse_field(array: SensorArray, gaps: Reals) -> Complexes:
+    """Its coherence (M, M, F), transposed, for `gaps` (F, M, M)."""
     mixing = np.eye(len(array)) if array.calibration is None else array.calibration.matrix
-    if array.patterns is not None:
-        mixing = mixing * (sensitivity / (np.linalg.norm(mixing, axis=1) + TINY))[:, None]
     return np.ascontiguousarray((mixing @ diffuse_coherence(gaps) @ mixing.conj().T).T, complex)
 
 

@@ -16,7 +16,7 @@ from doa_sbl.estimation.wideband.spectra import Spectra, cut_out
 from doa_sbl.solvers.engine.significance import KNOWN, log_chance
 
 MAX_SOURCES = 12
-_MAJOR = 0.4  # an echo with this part of the last source's gain may hide further sources
+_MAJOR = 0.3  # an echo with this part of the last source's gain may hide further sources
 _PUZZLING = 4.0  # times the misfit of chance
 _DOUBTFUL = 10.0  # a source that seems significant even with its strength divided by this needs no exact test
 _CHANCE_PEAK = 9.0  # three standard deviations, squared

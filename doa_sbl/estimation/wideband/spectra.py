@@ -46,10 +46,10 @@ def standardised(samples: NDArray[Any], is_used: NDArray[np.bool_]) -> tuple[NDA
     return singles, sizes
 
 
-def analyse(singles: NDArray[Any], sizes: Reals, band: Band, sensitivity: Reals) -> Spectra | None:
+def analyse(singles: NDArray[Any], sizes: Reals, band: Band, levels: Reals | None) -> Spectra | None:
     """The spectra of `standardised` samples (M, T), or None if fewer than two channels carry anything.
 
-    `sensitivity` (M,) is the rms of each channel's response over all directions. Like `sizes`, it includes the array's
+    The channels are brought to these `levels` (M,), or for None keep their own. Like `sizes`, they include the array's
     channel weights.
     """
     if len(live := sizes.nonzero()[0]) < 2:
@@ -62,9 +62,12 @@ def analyse(singles: NDArray[Any], sizes: Reals, band: Band, sensitivity: Reals)
     if len(live) > 2:
         live = live[_hears(levelled, live, snapshots)]
 
-    # Far sources and diffuse sound reach all elements at one level, so any lasting difference is the channel's own.
-    logs, gains = np.log(powers_of(levelled)[:, live]), np.zeros(len(sizes))
-    gains[live] = np.exp(median(logs.sum(axis=1, keepdims=True) / len(live) - logs) / 2) * sensitivity[live]
+    gains = np.zeros(len(sizes))
+    if levels is None:
+        gains[live] = sizes[live] / median(sizes[live])
+    else:  # far sources and diffuse sound reach all elements alike, so any lasting difference is the channel's own
+        logs = np.log(powers_of(levelled)[:, live])
+        gains[live] = np.exp(median(logs.sum(axis=1, keepdims=True) / len(live) - logs) / 2) * levels[live]
     both = (gains[:, None] * gains)[..., None]
     # The even bins catch more of a tone that lies on one of them, and less of one between. Noise has a spread of 1/3.
     caught = 1 + np.maximum(1 / 3 - spread, 0) * np.cos(np.pi * offset)
@@ -86,7 +89,7 @@ def analyse(singles: NDArray[Any], sizes: Reals, band: Band, sensitivity: Reals)
 def cut_out(spectra: Spectra, is_cut: NDArray[np.bool_]) -> Spectra:
     """The spectra with some segments (T,) left out of `levelled`."""
     factors, gains = spectra.factors * ~is_cut, spectra.gains
-    energy = np.square(gains, dtype=np.float32) @ np.abs(spectra.cells) ** 2
+    energy = np.sign(gains).astype(np.float32) @ np.abs(spectra.cells) ** 2
     return replace(
         spectra,
         levelled=sum_products(spectra.cells, factors) * np.outer(gains, gains)[..., None],

@@ -109,6 +109,12 @@ def test_a_calibrated_array_with_a_channel_left_out(rng):
     assert result.power[0] == pytest.approx(1, rel=0.1)
 
 
+def test_a_diffuse_field_behind_a_coupling_is_no_source(rng):
+    mixing = np.eye(6) + 0.3 * np.roll(np.eye(6), 1, axis=1)
+    samples = mixing @ (field(rng, [20]) + 2 * diffuse(rng, RING, RATE))
+    assert_found(ds.estimate_wideband(samples, ARRAY.calibrated(Calibration(mixing)), sample_rate=RATE), [20], 1)
+
+
 @METHODS
 @pytest.mark.parametrize(
     ("positions", "truth"), [(ring(4, 0.04), [-150, -95, -20, 30, 85, 140]), (line(2, 0.1), [-40, 5, 45])]

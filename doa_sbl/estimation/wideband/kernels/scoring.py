@@ -102,25 +102,23 @@ def _reduce(bins: Bins, angles: int, system: Real3, rates: Real1, reduced: Real3
             for n in range(groups // DOUBLES):
                 target[n] = source[n] * (1 + _DAMPING * (i == j < angles))
     _eliminate(reduced, steps, 0, NOISES, 0, groups)
-    for i in range(NOISES, last):
-        for j in range(i, last + 1):
-            row = reduced[i, j]
-            for g in range(len(edges) - 1):
-                row[groups + g] = _sum(row, edges[g], edges[g + 1])
+    for g in range(len(edges) - 1):
+        _add_up(reduced, NOISES, edges[g], edges[g + 1], groups + g)
     _eliminate(reduced, steps, NOISES, angles, groups, band)
+    _add_up(reduced, angles, groups, groups + len(edges) - 1, band)
     for i in range(angles, last):
-        for j in range(i, last + 1):
-            reduced[i, j, band] = _sum(reduced[i, j], groups, groups + len(edges) - 1)
         reduced[i, i, band] += rates[i] ** 2 + 1e-30  # a prior that a source stays within its beam
     _eliminate(reduced, steps, angles, last, band, band + DOUBLES)
 
 
-@inlined
-def _sum(values: Real1, start: int, stop: int) -> float:
-    part, sums = values[start:stop], splat(0.0)
-    for n in range(0, stop - start, DOUBLES):
-        sums += load(part, n)
-    return total(sums)
+@routine
+def _add_up(reduced: Real3, first: int, start: int, stop: int, owner: int) -> None:
+    """Make an owner's system, from parameter `first` on, the sum of those from `start` to `stop`."""
+    for n in range(start, stop, DOUBLES):
+        for i in range(first, len(reduced) - 1):
+            for j in range(i, len(reduced)):
+                row = reduced[i, j]
+                row[owner] = total(load(row[:stop], n)) + (row[owner] if n > start else 0.0)
 
 
 @routine
@@ -141,33 +139,44 @@ def _eliminate(reduced: Real3, steps: Real3, first: int, stop: int, owner: int, 
 @inlined
 def _substitute(bins: Bins, variances: Real2, rates: Real1, reduced: Real3, steps: Real3) -> bool:
     """Solve for the steps, from the band down to the bins. False if one had to be held at its limit."""
-    (angles, count), band, is_inside = variances.shape, _BAND, True
-    for i in range(len(rates) - 1, angles - 1, -1):
-        is_inside &= _solve(reduced, steps, i, band, -LONGEST_STEP / rates[i], LONGEST_STEP / rates[i])
-    for g in range(len(bins.edges) - 1):
-        for i in range(len(rates) - 1, NOISES - 1, -1):
-            if i < angles:
-                is_inside &= _solve(reduced, steps, i, padded(count) + g, -variances[i, bins.edges[g]], math.inf)
-            else:
-                steps[STEP, i, padded(count) + g] = steps[STEP, i, band]
-            for f in range(bins.edges[g], bins.edges[g + 1]):
-                steps[STEP, i, f] = steps[STEP, i, padded(count) + g]
+    (angles, count), edges, is_inside = variances.shape, bins.edges, True
+    groups, band = padded(count), reduced.shape[2] + _BAND
+    for i in range(len(rates) - 1, NOISES - 1, -1):
+        if i >= angles:
+            _solve(reduced, steps, i, band, band + DOUBLES)
+            is_inside &= _limit(steps, i, band, -LONGEST_STEP / rates[i], LONGEST_STEP / rates[i])
+            for n in range(band // DOUBLES):
+                real_lanes(steps)[STEP, i, n] = splat(steps[STEP, i, band])
+            continue
+        _solve(reduced, steps, i, groups, band)
+        for g in range(len(edges) - 1):
+            is_inside &= _limit(steps, i, groups + g, -variances[i, edges[g]], math.inf)
+        for f in range(count):
+            steps[STEP, i, f] = steps[STEP, i, groups + bins.groups[f]]
     for i in range(NOISES - 1, -1, -1):
+        _solve(reduced, steps, i, 0, groups)
         for f in range(count):
             least = max(_STEEPEST_FALL * variances[i, f], bins.floor[f]) if i == WHITE else 0.0
-            is_inside &= _solve(reduced, steps, i, f, least - variances[i, f], math.inf)
+            is_inside &= _limit(steps, i, f, least - variances[i, f], math.inf)
     return is_inside
 
 
+@routine
+def _solve(reduced: Real3, steps: Real3, i: int, owner: int, end: int) -> None:
+    """Some owners' steps of parameter i, where it is free, from those of the later ones."""
+    for n in range(owner // DOUBLES, end // DOUBLES):
+        row, plan = real_lanes(reduced)[i, :, n], real_lanes(steps)[:, :, n]
+        wanted = row[-1]
+        for j in range(i + 1, len(row) - 1):
+            wanted -= row[j] * plan[STEP, j]
+        plan[STEP, i] += plan[FREE, i] * (wanted / row[i] - plan[STEP, i])
+
+
 @inlined
-def _solve(reduced: Real3, steps: Real3, i: int, owner: int, lowest: float, highest: float) -> bool:
-    """The step of parameter i, from those of the later ones. False if it now reaches a limit."""
-    if not steps[FREE, i, owner]:
-        return True
-    wanted = reduced[i, -1, owner]
-    for j in range(i + 1, len(reduced) - 1):
-        wanted -= reduced[i, j, owner] * steps[STEP, j, owner]
-    wanted /= reduced[i, i, owner]
-    steps[STEP, i, owner] = min(max(wanted, lowest), highest)
-    steps[FREE, i, owner] = is_free = steps[STEP, i, owner] == wanted
-    return is_free
+def _limit(steps: Real3, i: int, owner: int, lowest: float, highest: float) -> bool:
+    """Hold a step that passes a limit there, and then return False."""
+    wanted = steps[STEP, i, owner]
+    is_inside = lowest <= wanted <= highest
+    if not is_inside:
+        steps[STEP, i, owner], steps[FREE, i, owner] = highest if wanted > highest else lowest, 0.0
+    return is_inside
