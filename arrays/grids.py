@@ -16,19 +16,19 @@ from arrays.view import Span, View
 
 MAX_DICTIONARY = 50_000_000  # directions times elements
 
-_STEP_ONE_ANGLE, _STEP_TWO_ANGLES = 0.45, 0.6
+STEP_ONE_ANGLE, STEP_TWO_ANGLES = 0.45, 0.6
 _WIDEST_STEP = math.radians(20)
 _WIDEST_ROWS = 4.0  # degrees
 
 
 def search_grid(array: SensorArray, view: View) -> NDArray[np.float64]:
     """Directions (N, 2) in degrees, three to four to a beamwidth wherever the array looks."""
-    step = _STEP_TWO_ANGLES if view.azimuth.is_free and view.elevation.is_free else _STEP_ONE_ANGLE
+    step = STEP_TWO_ANGLES if view.azimuth.is_free and view.elevation.is_free else STEP_ONE_ANGLE
     azimuths, elevations, metric = _survey(array, view)
     rates = np.sqrt(np.maximum(metric[[0, 1], [0, 1]], 0)) / step
     rows = _spread(view.elevation, elevations, rates[1].max(axis=0))
     along_rows = np.array([np.interp(rows, elevations, rate) for rate in rates[0]]).T
-    _check_size(array, along_rows.mean(axis=1).sum() * math.radians(view.azimuth.high - view.azimuth.low) + len(rows))
+    check_size(array, along_rows.mean(axis=1).sum() * math.radians(view.azimuth.high - view.azimuth.low) + len(rows))
     return np.concatenate(
         [_mesh(_spread(view.azimuth, azimuths, rate), row) for row, rate in zip(rows, along_rows, strict=True)]
     )
@@ -38,12 +38,12 @@ def regular_grid(array: SensorArray, view: View, step: float | None = None) -> N
     """Directions (N, 2), `step` degrees apart with azimuth running fastest. The default step suits the aperture."""
     if step is None:
         fastest = math.degrees(1 / math.sqrt(_survey(array, view)[2][[0, 1], [0, 1]].max()))
-        wanted = fastest * (_STEP_TWO_ANGLES if view.azimuth.is_free and view.elevation.is_free else 0.27)
+        wanted = fastest * (STEP_TWO_ANGLES if view.azimuth.is_free and view.elevation.is_free else 0.27)
         step = min(2.0 ** math.floor(math.log2(wanted)), 2.0 if view.elevation.is_free else 1.0)
     if not 0 < step < math.inf:
         raise InputError(f"The grid step must be a positive number of degrees, not {step}.")
     counts = [math.floor((span.high - span.low) / step + 1e-9) + 1 for span in (view.azimuth, view.elevation)]
-    _check_size(array, counts[0] * counts[1])
+    check_size(array, counts[0] * counts[1])
     azimuths = view.azimuth.low + step * np.arange(counts[0])
     if math.isclose(azimuths[-1] - azimuths[0], 360):
         azimuths = azimuths[1:]
@@ -55,7 +55,7 @@ def listed_grid(array: SensorArray, view: View, directions: ArrayLike) -> NDArra
     grid = np.array(directions)
     if grid.dtype.kind not in "iuf" or grid.shape[1:] not in ((), (2,)) or not grid.size or not np.isfinite(grid).all():
         raise InputError("The grid must be a step in degrees, or finite directions of shape (N,) or (N, 2).")
-    _check_size(array, len(grid))
+    check_size(array, len(grid))
     if grid.ndim < 2:
         fixed = np.array([view.elevation.low if not view.elevation.is_free else 0.0])
         grid = _mesh(grid, fixed) if view.azimuth.is_free else _mesh(np.array([view.azimuth.low]), grid)
@@ -125,7 +125,7 @@ def _mesh(azimuths: NDArray[np.float64], elevations: NDArray[np.float64]) -> NDA
     return np.stack(np.meshgrid(azimuths, elevations), axis=-1).reshape(-1, 2)
 
 
-def _check_size(array: SensorArray, directions: float) -> None:
+def check_size(array: SensorArray, directions: float) -> None:
     most = MAX_DICTIONARY // max(len(array), 100)
     if directions > most:
         raise InputError(

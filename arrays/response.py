@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.jit.compiled import call_at, inlined, kernel, routine
-from arrays.jit.lanes import DOUBLES, load, nearest, root, splat, store
+from arrays.jit.lanes import DOUBLES, load, nearest, polynomial, root, store
 from arrays.jit.structs import Complex1, Complex2, Real2, Struct
 
 _SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(7, -1, -1))
@@ -100,15 +100,14 @@ def phasor(turns: Any) -> tuple[Any, Any]:
     """Lanes of cos and sin of 2 pi `turns`, to rounding error: a series for a quarter of the angle, doubled twice."""
     quarter = (turns - nearest(turns)) * (math.pi / 2)
     square = quarter * quarter
-    sine = cosine = splat(0.0)
-    for term in _SINE:
-        sine = sine * square + term
-    for term in _COSINE:
-        cosine = cosine * square + term
-    sine *= quarter
-    for _ in range(2):
-        cosine, sine = cosine * cosine - sine * sine, 2.0 * sine * cosine
-    return cosine, sine
+    half = _doubled((polynomial(_COSINE, square), polynomial(_SINE, square) * quarter))
+    return _doubled(half)
+
+
+@inlined
+def _doubled(angle: Any) -> tuple[Any, Any]:
+    cosine, sine = angle
+    return cosine * cosine - sine * sine, 2.0 * sine * cosine
 
 
 @inlined

@@ -102,8 +102,11 @@ class _KernelLibrary(JITCodeLibrary):
         for function in self.get_defined_functions():
             if function.name not in self._exported:
                 function.linkage = llvm.Linkage.internal
-        passes, builder = self._codegen._module_pass_manager()
-        passes.run(self._final_module, builder)
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_unrolling = tuning.loop_interleaving = False  # most loops run a few times, over explicit vectors
+        tuning.loop_vectorization, tuning.slp_vectorization = True, False
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class KernelCompiler(compiler.Compiler):

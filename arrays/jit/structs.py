@@ -153,17 +153,25 @@ def _slot(builder: Any, record: Any, word: int, llvm_type: Any) -> Any:
     return builder.bitcast(builder.gep(record, [_WORD(word)], inbounds=True), llvm_type.as_pointer())
 
 
+def _load_fixed(builder: Any, slot: Any) -> Any:
+    """Compiled code cannot change this word. Told so, LLVM need not read it again after every store."""
+    value = builder.load(slot)
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
 @extending.lower_getattr_generic(StructType)
 def _get(context: Any, builder: Any, struct: StructType, record: Any, name: str) -> Any:
     kind, word = struct.fields[name]
     if not isinstance(kind, types.Array):
-        return builder.load(_slot(builder, record, word, context.get_value_type(kind)))
+        load = builder.load if isinstance(kind, types.Number) else functools.partial(_load_fixed, builder)
+        return load(_slot(builder, record, word, context.get_value_type(kind)))
     array = context.make_array(kind)(context, builder)
-    shape = [builder.load(_slot(builder, record, word + 1 + axis, _WORD)) for axis in range(kind.ndim)]
+    shape = [_load_fixed(builder, _slot(builder, record, word + 1 + axis, _WORD)) for axis in range(kind.ndim)]
     strides = [_WORD(kind.dtype.bitwidth // 8)]
     for extent in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], extent))
-    data = builder.load(_slot(builder, record, word, array.data.type))
+    data = _load_fixed(builder, _slot(builder, record, word, array.data.type))
     populate_array(array, data, cgutils.pack_array(builder, shape), strides, strides[-1], meminfo=None)
     return array._getvalue()
 

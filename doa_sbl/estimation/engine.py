@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +20,8 @@ from doa_sbl.solvers.engine.state import Engine, new_engine
 
 
 class _ThreadState(threading.local):
-    lengths = (0, 0)  # the columns and snapshots of the last frame
-    engine: Engine
-    locate: Callable[..., int]
+    # The last frame's columns and snapshots, the kernel, and its work space. One tuple, as look-ups here are slow.
+    prepared: tuple[int, int, Any, Any] = (0, 0, None, None)
 
 
 class EngineFinder(Finder):
@@ -46,11 +46,11 @@ class EngineFinder(Finder):
 
     def locate(self, frames: NDArray[np.complex128], snapshots: int) -> Found:
         count, size, columns = frames.shape
-        local = self._local
-        if local.lengths != (columns, snapshots):
-            self._prepare(size, columns, snapshots)
+        last_columns, last_snapshots, solve, engine = self._local.prepared
+        if columns != last_columns or snapshots != last_snapshots:
+            solve, engine = self._prepare(size, columns, snapshots)
         summary, rows = np.empty((count, LIVE + size)), np.empty((count * self._capacity, ROW))
-        found = summary, rows[: local.locate(local.engine, frames, snapshots, summary, rows)]
+        found = summary, rows[: solve(engine, frames, snapshots, summary, rows)]
         if self._blind is not None:
             found = self._allow_for_outsiders(found, self._blind.locate(frames, snapshots))
         return self.fit_to(self._window, *found, crop=self._is_cropped) if self._is_adjusted else found
@@ -64,13 +64,14 @@ class EngineFinder(Finder):
         solution = solve(task.covering_atoms, data, method=task.method, noise_variance=task.noise_variance)
         return solution.power[: len(task.grid)]
 
-    def _prepare(self, size: int, columns: int, snapshots: int) -> None:
-        """This thread's work space, which all frames of M or more columns share."""
+    def _prepare(self, size: int, columns: int, snapshots: int) -> tuple[Callable[..., int], Engine]:
+        """The kernel, and this thread's work space, which all frames of M or more columns share."""
         self.check_crowd(snapshots)
-        local = self._local
-        if min(local.lengths[0], size) != min(columns, size):
-            local.engine, local.locate = new_engine(self._plan, min(size, columns)), unchecked(locate)
-        local.lengths = columns, snapshots
+        last_columns, _, solve, engine = self._local.prepared
+        if min(last_columns, size) != min(columns, size):
+            solve, engine = unchecked(locate), new_engine(self._plan, min(size, columns))
+        self._local.prepared = columns, snapshots, solve, engine
+        return solve, engine
 
     def _allow_for_outsiders(self, told: Found, blind: Found) -> Found:
         """Where sources lie outside the window they mislead a search confined to it, so take the blind search's."""

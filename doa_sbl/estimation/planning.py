@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from arrays.ambiguity import TwinFinder
 from arrays.angles import unit_vectors
-from arrays.grids import search_grid, view_size
-from arrays.jit.lanes import SINGLES
-from arrays.jit.structs import zeros
+from arrays.grids import view_size
+from arrays.sectors import cut_sectors
 from arrays.sensor_array import SensorArray
 from arrays.view import Span, View
 from doa_sbl.estimation.task import Task
+from doa_sbl.solvers.engine.dictionary import new_dictionary
 from doa_sbl.solvers.engine.noise_terms import new_terms
 from doa_sbl.solvers.engine.problem import Plan
 from doa_sbl.solvers.rules import SBL, SURE_Z
@@ -34,19 +34,17 @@ def make_plan(task: Task, searched: View, capacity: int, *, is_engine: bool) -> 
     array, sky = task.seen, task.sky if is_engine else None
     views = [searched] if sky is None else [searched, replace(searched, elevation=sky)]
     window = task.window if sky is None else replace(task.window, elevation=sky)
-    directions, favour = np.empty((0, 2)), np.empty(0)
+    grid, dictionaries = np.empty((0, 4)), []
     rows: list[tuple[int, int, float, float, float]] = []
     for view, share in zip(views, (1.0,) if sky is None else _SKY_SHARES, strict=True):
-        points = search_grid(array, view)
+        sectors = cut_sectors(array, view)
+        dictionary, is_kept = new_dictionary(sectors, len(grid))
+        points, norms = sectors.directions[is_kept], np.linalg.norm(sectors.atoms, axis=0)[is_kept.nonzero()[1]] ** 2
         is_favoured = window.contains(points) & ~_is_alias(array, points, window if rows else task.window)
-        padding = -len(points) % SINGLES
-        directions = np.vstack([directions, np.pad(points, ((0, padding), (0, 0)), "edge")])
-        favour = np.r_[favour, np.where(is_favoured, 1, _OUTSIDE_FAVOUR), np.zeros(padding)]
-        rows.append((len(directions), view.azimuth.is_free + view.elevation.is_free, *view_size(array, view), share))
-    atoms = array.steering(*directions.T)
-    blocks = atoms.reshape(len(array), -1, SINGLES).swapaxes(0, 1)
-    dictionary = zeros(len(blocks), len(array), 2 * SINGLES, dtype=np.float32)
-    dictionary[..., :SINGLES], dictionary[..., SINGLES:] = blocks.real, blocks.imag
+        favour = np.where(is_favoured, 1, _OUTSIDE_FAVOUR) * sectors.is_inside[is_kept]
+        grid = np.vstack([grid, np.column_stack([np.radians(points), norms, favour])])
+        dictionaries.append(dictionary)
+        rows.append((len(grid), view.azimuth.is_free + view.elevation.is_free, *view_size(array, view), share))
 
     antennas = array.positions[None] if array.legs is None else array.legs
     antennas = antennas - antennas.mean(axis=(0, 1))
@@ -58,10 +56,12 @@ def make_plan(task: Task, searched: View, capacity: int, *, is_engine: bool) -> 
         legs=np.concatenate(antennas.swapaxes(1, 2)),
         moments=np.cov(2 * np.pi * array.positions.T, bias=True),
         terms=new_terms(array if is_engine else None),
-        dictionary=dictionary,
-        grid=np.array([*np.radians(directions.T), np.linalg.norm(atoms, axis=0) ** 2, favour], np.float32),
+        dictionary=dictionaries[0],
+        sky=dictionaries[-1],
+        grid=grid.T,
         spans=np.array([*spans, [-nearest, nearest, math.nan, 0]]),
         views=np.array(rows),
+        size=len(array),
         is_even=array.patterns is None,
         rule=SURE_Z if task.method == "sure-z" else SBL,
         n_sources=-1 if task.n_sources is None else task.n_sources,

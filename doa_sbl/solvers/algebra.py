@@ -6,8 +6,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from arrays.jit.compiled import inlined, routine
-from arrays.jit.lanes import DOUBLES, load, splat, store, total
-from arrays.jit.structs import Complex1
+from arrays.jit.lanes import DOUBLES, load_part, paired, splat, store_part, swapped, total, total_pairs
+from arrays.jit.structs import Complex1, Complex2
+
+_PAIRS = DOUBLES // 2  # complex numbers in one vector
 
 
 @inlined
@@ -17,42 +19,46 @@ def power(z: complex) -> float:
 
 @inlined
 def dot(a: Complex1, b: Complex1) -> complex:
-    """a^H b."""
-    real = imag = splat(0.0)
-    for m in range(0, len(a), DOUBLES):
-        (a_real, a_imag), (b_real, b_imag) = load(a, m), load(b, m)
-        real += a_real * b_real + a_imag * b_imag
-        imag += a_real * b_imag - a_imag * b_real
-    return complex(total(real), total(imag))
+    """a^H b. Here and below, two vectors count as far as the shorter one goes."""
+    size = min(len(a), len(b))
+    straight = crossed = splat(0.0)
+    for m in range(0, size, _PAIRS):
+        left, right = load_part(a, m, size - m), load_part(b, m, size - m)
+        straight += left * right
+        crossed += swapped(left) * right
+    return total_pairs(paired(straight + swapped(straight), crossed - swapped(crossed)))
 
 
 @inlined
 def energy(a: Complex1) -> float:
-    return dot(a, a).real
+    squares = splat(0.0)
+    for m in range(0, len(a), _PAIRS):
+        values = load_part(a, m, len(a) - m)
+        squares += values * values
+    return total(squares)
 
 
 @inlined
 def subtract(target: Complex1, factor: complex, a: Complex1) -> None:
     """target -= factor a."""
-    for m in range(0, len(a), DOUBLES):
-        (real, imag), (a_real, a_imag) = load(target, m), load(a, m)
-        real -= factor.real * a_real - factor.imag * a_imag
-        imag -= factor.real * a_imag + factor.imag * a_real
-        store(target, m, (real, imag))
+    size, across = min(len(target), len(a)), paired(splat(factor.imag), splat(-factor.imag))
+    for m in range(0, size, _PAIRS):
+        values, old = load_part(a, m, size - m), load_part(target, m, size - m)
+        store_part(target, m, size - m, old - values * factor.real + swapped(values) * across)
 
 
 @inlined
 def copy(source: Complex1, target: Complex1, factor: float = 1.0) -> None:
     """target = factor source."""
-    for m in range(0, len(source), DOUBLES):
-        real, imag = load(source, m)
-        store(target, m, (real * factor, imag * factor))
+    size = min(len(source), len(target))
+    for m in range(0, size, _PAIRS):
+        store_part(target, m, size - m, load_part(source, m, size - m) * factor)
 
 
 @inlined
 def erase(target: Complex1) -> None:
-    for m in range(0, len(target), DOUBLES):
-        store(target, m, (splat(0.0), splat(0.0)))
+    for m in range(0, len(target), _PAIRS):
+        store_part(target, m, len(target) - m, splat(0.0))
 
 
 @routine
@@ -76,3 +82,16 @@ def invert(matrix: NDArray[Any], size: int) -> float:
                 for j in range(size):
                     matrix[i, j] -= factor * matrix[k, j]
     return log_determinant + math.log(product)
+
+
+@routine
+def invert_by_rows(matrix: Complex2) -> None:
+    """`invert` for a whole matrix, whose rows are long enough for explicit vectors."""
+    for k in range(len(matrix)):
+        pivot, matrix[k, k] = matrix[k, k].real, 1.0
+        copy(matrix[k], matrix[k], 1 / pivot)
+        for i in range(len(matrix)):
+            if i != k:
+                factor = matrix[i, k]
+                subtract(matrix[i], factor, matrix[k])
+                matrix[i, k] = -factor * (1 / pivot)

@@ -5,6 +5,7 @@ import numpy as np
 import plain
 import pytest
 import scipy.io
+import scipy.signal
 from hypothesis import given
 from hypothesis import strategies as st
 from imperfections import coverage, run, share_right
@@ -246,3 +247,11 @@ def test_indoors_the_strongest_source_beats_the_beamformers_peak(shared):
         errors.append(np.degrees(np.arccos(real.toward(found) @ real.toward(truth)[0])))
     ours, beamformer = np.median(errors, axis=0)
     assert ours < beamformer
+
+
+def test_a_signal_far_above_slowly_changing_clutter_gets_a_bearing():
+    rng, energies = np.random.default_rng(0), np.r_[8, 0.55 ** np.arange(15)]
+    for _ in range(30):
+        waveforms = scipy.signal.lfilter([1], [1, -0.9], plain.noise(rng, 16, 150))[:, 50:]
+        patterns = np.linalg.qr(plain.noise(rng, 16, 16))[0]
+        assert len(ds.estimate(patterns * energies**0.5 @ waveforms, LINE))

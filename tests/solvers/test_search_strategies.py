@@ -53,3 +53,12 @@ def test_two_atoms_that_only_mimic_a_tapered_array_are_one_source():
     array, rng = ds.ula(8), np.random.default_rng(0)
     tapered = plain.steering(array.positions, 10)[:, 0] * np.linspace(0.9, 1.1, 8)
     assert np.mean(ds.Estimator(array).estimate_many(100 * tapered + plain.noise(rng, 100, 8)).counts == 1) >= 0.8
+
+
+def test_the_survey_of_a_level_array_looks_into_its_sky():
+    assert share_right(run(ds.uca(48, 3.0), [(-20, 0), (100, 50)], (10, -15), 60, frames=20), 3) >= 0.8
+
+
+def test_many_faint_echoes_are_not_given_up_as_errors():
+    strengths = (25, *[3] * 11)
+    assert share_right(run(ds.ula(64), spaced(12, 0.8), strengths, 256, real.coherent, frames=20, jitter=1), 0.5) >= 0.9

@@ -13,7 +13,7 @@ from doa_sbl.solvers.engine.noise import Noise, combine, explain, factor, learn,
 from doa_sbl.solvers.engine.noise_terms import has_ambient
 from doa_sbl.solvers.engine.problem import Problem
 from doa_sbl.solvers.engine.significance import is_noise
-from doa_sbl.solvers.engine.subspace import QUIETEST, Subspace, divide, rotate, use_all
+from doa_sbl.solvers.engine.subspace import QUIETEST, Subspace, divide, reveal, rotate, use_columns
 
 _FEWEST = 16  # snapshots, for a channel's level to be no accident
 _SPARE = 2  # numbers of the covariance that must be left over, or the model would fit anything
@@ -38,7 +38,7 @@ def learn_background(problem: Problem, subspace: Subspace, noise: Noise, frame: 
     if subspace.rank == problem.size - 1 and subspace.values[0] < problem.size * subspace.snapshots / 2:
         most = min(most, problem.size // 4)  # a crowd is the likelier reason for more
     is_faint = subspace.values[0] < _DOMINANT * problem.size * subspace.snapshots
-    use_all(problem, subspace)
+    use_columns(problem, subspace)
     restore(problem, noise)
     prepare(problem, noise, 0, 0.0)
     for r in range(subspace.count):
@@ -60,6 +60,7 @@ def learn_background(problem: Problem, subspace: Subspace, noise: Noise, frame: 
     for r in range(subspace.count):
         copy(noise.columns[r], subspace.columns[r])
         subspace.values[r] = energy(noise.columns[r])
+    subspace.revealed = subspace.count
     divide(subspace, 1.0, problem.size)
     return False
 
@@ -70,6 +71,7 @@ def _fit(problem: Problem, subspace: Subspace, noise: Noise, frame: Complex2, si
     unevenness = math.inf
     for _ in range(_ROUNDS if signals else 1):
         noise.count = 0
+        reveal(subspace, signals)
         for r in range(signals):
             unwhiten(problem, noise, subspace.columns[r], noise.vectors[1])
             explain(noise, noise.vectors[1])

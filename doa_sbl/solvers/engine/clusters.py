@@ -2,14 +2,13 @@
 
 import math
 
-import numpy as np
-
-from arrays.jit.compiled import allocating, inlined, routine
+from arrays.jit.compiled import inlined, routine
 from arrays.jit.structs import Indices, Real1
-from doa_sbl.solvers.algebra import dot, power, subtract
+from doa_sbl.solvers.algebra import dot, erase, power, subtract
 from doa_sbl.solvers.engine.fit import Fit
 from doa_sbl.solvers.engine.problem import AZIMUTH, ELEVATION, Plan, Problem, Sources
 from doa_sbl.solvers.engine.subspace import Subspace
+from doa_sbl.solvers.hermitian import Hermitian, diagonalise, eigenvalue
 
 BEAM = 2.26  # rms radians of phase within which atoms are neighbours: a beamwidth and a quarter
 _LEVEL = 0.4  # of a neighbour's power: no valley, only a ripple
@@ -90,9 +89,9 @@ def find_powers(problem: Problem, fit: Fit, sources: Sources, powers: Real1) -> 
             powers[k] += power(fit.posterior.mean[k, r]) / problem.scales[r] ** 2
 
 
-@allocating
+@routine
 def mark_clouds(
-    problem: Problem, subspace: Subspace, fit: Fit, sources: Sources, powers: Real1, labels: Indices
+    problem: Problem, subspace: Subspace, fit: Fit, sources: Sources, powers: Real1, labels: Indices, eigen: Hermitian
 ) -> bool:
     """Mark the evaluated atoms that stand for a spread source. True if there are any.
 
@@ -107,27 +106,39 @@ def mark_clouds(
     for r in range(problem.columns):
         hidden = max(hidden, sources.misfit[r] / problem.scales[r] ** 2)
     for first in range(sources.count):
-        signal, nodes = np.zeros((problem.columns, len(problem.live)), np.complex128), 0
+        nodes = 0
         for k in range(sources.count):
-            if labels[k] == first:
-                nodes += 1
-                for r in range(problem.columns):
-                    subtract(signal[r], fit.posterior.mean[k, r] / problem.scales[r], fit.atoms[k, 0])
+            nodes += labels[k] == first
         if nodes < _FEWEST_NODES:
             continue
-        gram = np.empty((problem.columns, problem.columns), np.complex128)
-        for r in range(problem.columns):
-            for other in range(problem.columns):
-                gram[r, other] = dot(signal[r], signal[other])
-        values, seen = np.linalg.eigh(gram)[0][::-1], 0
-        while seen < len(values) and values[seen] > subspace.values[subspace.rank] / 2:
+        _decompose_cluster(problem, fit, labels[: sources.count], first, eigen)
+        seen = 0
+        while seen < eigen.order and eigenvalue(eigen, seen) > subspace.values[subspace.rank] / 2:
             seen += 1
         if seen < _FEWEST_NODES:
             continue
-        last = values[seen - 1]
-        is_steady = values[1] ** 2 > _STEADY * values[0] * values[2]
-        if is_steady and last < _TAPERED * values[0] and last**2 / values[seen - 2] < 4 * hidden:
+        last = eigenvalue(eigen, seen - 1)
+        is_steady = eigenvalue(eigen, 1) ** 2 > _STEADY * eigenvalue(eigen, 0) * eigenvalue(eigen, 2)
+        if is_steady and last < _TAPERED * eigenvalue(eigen, 0) and last**2 / eigenvalue(eigen, seen - 2) < 4 * hidden:
             is_found = True
             for k in range(sources.count):
                 sources.cloud[k] += (first + 1) * (labels[k] == first)
     return is_found
+
+
+@inlined
+def _decompose_cluster(problem: Problem, fit: Fit, labels: Indices, label: int, eigen: Hermitian) -> None:
+    """The eigenvalues of the signal that the atoms with this label make together."""
+    signal, mean, scales, eigen.order = problem.spare, fit.posterior.mean, problem.scales, problem.columns
+    for r in range(problem.columns):
+        erase(signal)
+        erase(eigen.matrix[r])
+        for k in range(len(labels)):
+            if labels[k] == label:
+                subtract(signal, -mean[k, r] / scales[r], fit.atoms[k, 0])
+        for k in range(len(labels)):
+            if labels[k] == label:
+                overlap = dot(fit.atoms[k, 0], signal)
+                for other in range(r + 1):
+                    eigen.matrix[r, other] += overlap * mean[k, other].conjugate() / scales[other]
+    diagonalise(eigen)

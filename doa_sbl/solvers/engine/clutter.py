@@ -15,7 +15,7 @@ from doa_sbl.solvers.engine.problem import FAVOUR, Problem, Sources, assign, cle
 from doa_sbl.solvers.engine.scan import Scan, append_uncorrelated, begin, rate
 from doa_sbl.solvers.engine.search import simplify
 from doa_sbl.solvers.engine.significance import log_chance_in_view
-from doa_sbl.solvers.engine.subspace import Subspace, rescale, use_all
+from doa_sbl.solvers.engine.subspace import Subspace, rescale, use_columns
 
 _EXPLAINED = 0.1  # of a column's energy: sources that leave less have left only the array's errors
 _PATTERNS = 8.0  # of clutter, at most, that are loud enough to give an atom a chance each
@@ -31,7 +31,7 @@ _PATIENCE = 3  # atoms past the last significant one, since sources that are sti
 def search_clutter(problem: Problem, subspace: Subspace, work: Search, sources: Sources, fewest: int) -> None:
     """Find the sources that stand out of the clutter, and leave the data weighed for them."""
     scan, fit, path = work.scan, work.fit, work.path
-    use_all(problem, subspace)
+    use_columns(problem, subspace)
     look(problem, len(problem.plan.views) - 1)
     clear(path)
     evaluate(problem, fit, path)

@@ -13,17 +13,37 @@ from arrays.jit.lanes import SINGLES, load, store
 from arrays.jit.structs import Single1, Struct, zeros
 from doa_sbl.solvers.engine.fit import Fit, new_fit
 from doa_sbl.solvers.engine.newton import move, refine
-from doa_sbl.solvers.engine.problem import Plan, Problem, Sources, assign, freedom, new_sources, total_misfit
-from doa_sbl.solvers.engine.scan import Scan, append, begin, new_scan, rate, slide, split
-from doa_sbl.solvers.engine.significance import is_explained, log_chance, log_chance_in_view, log_chance_of, margin
+from doa_sbl.solvers.engine.problem import (
+    POINTS,
+    Plan,
+    Problem,
+    Sources,
+    angles,
+    assign,
+    freedom,
+    look,
+    new_sources,
+    total_misfit,
+)
+from doa_sbl.solvers.engine.scan import Scan, append, begin, best_of, new_scan, rate, slide, split, survey
+from doa_sbl.solvers.engine.significance import (
+    is_explained,
+    is_puzzling,
+    log_chance,
+    log_chance_in_view,
+    log_chance_of,
+    margin,
+)
 
 TOLERANCE = 0.1  # log evidence; enough to compare sets of sources
 _PROMISING = 0.1  # atoms on the grid that noise would match this rarely are worth refining
+_OFF_GRID = 4.0  # times rarer that an atom can become by leaving the grid, for each angle
 _MAJOR = 0.1  # of the data: an atom that takes this much is no sidelobe of another's misfit
 _PEER = 0.2  # of a source's energy: more than the grid's error leaves of it
 _LOOK_AHEAD = 40  # atoms, from one snapshot; further ones make the first of a crowd significant sooner
 _LOOK_AHEAD_FAINT = 8  # far below the main sources, where a crowd of equals is rare
 _LAST_LEAVES = 0.35  # of the residual: an atom that leaves less has completed a set
+_TRAILING = 0.8  # of the misfit: echoes would have left less
 _FEW_LEFT = 2.0  # degrees of freedom, with which a split cannot be judged before it is refined
 _SHIFTS = (0.0, 1.0, -2.0)  # of the halves, one after the other, in their own separation
 _SPARSE = 0.2  # squared coherence below which the other sources cannot make up for one
@@ -45,7 +65,7 @@ class Search(Struct):
 
 
 def new_search(plan: Plan, columns: int) -> Search:
-    size, points = plan.dictionary.shape[1], plan.grid.shape[1]
+    size, points = plan.size, plan.grid.shape[1]
     return Search(
         fit=new_fit(plan.capacity, columns, size),
         scan=new_scan(plan, plan.capacity, columns),
@@ -63,7 +83,7 @@ def grow(problem: Problem, work: Search, sources: Sources, first: int, fewest: i
     trial, is_untested = work.trial, False
     for step in range(2 * problem.most + 4):
         before = sources.count
-        if before >= problem.most or (before >= fewest and is_explained(problem, sources)):
+        if before >= problem.most or (before >= fewest and _leaves_too_little(problem, sources, trial)):
             break
         begin(problem, work.scan, sources)
         index = rate(problem, work.scan)
@@ -78,10 +98,49 @@ def grow(problem: Problem, work: Search, sources: Sources, first: int, fewest: i
             prune(problem, work, trial, before, fewest, problem.most)
         if trial.count <= before and not trial.cost < sources.cost - TOLERANCE:
             break
+        is_trailing = total_misfit(problem, trial) > _TRAILING * total_misfit(problem, sources)
+        is_trailing = is_trailing and before >= fewest and _may_be_errors(problem, work, sources)
         assign(sources, trial, -1)
         is_untested = is_group
+        if is_trailing:
+            break
     if is_untested:
         prune(problem, work, sources, -1, fewest, problem.most)
+
+
+@inlined
+def _leaves_too_little(problem: Problem, sources: Sources, spare: Sources) -> bool:
+    """Whether a further source would not be significant even if it took the whole misfit."""
+    if is_explained(problem, sources) or is_puzzling(problem, sources):
+        return is_explained(problem, sources)
+    _imagine_one_more(problem, sources, 1.0, spare)
+    return margin(problem, sources, spare) < 0
+
+
+@inlined
+def _imagine_one_more(problem: Problem, sources: Sources, share: float, out: Sources) -> None:
+    """Give `out` the count and misfit of `sources` with one more, which removes this share of their misfit."""
+    out.count = sources.count + 1
+    for r in range(problem.columns):
+        out.misfit[r] = sources.misfit[r] * (1 - share)
+
+
+@routine
+def is_exhausted(problem: Problem, work: Search, sources: Sources) -> bool:
+    """Whether no atom of any view is worth refining beside `sources`. It costs far less than `grow`."""
+    path, gain, held = work.path, work.first_gain, problem.in_view
+    look(problem, len(problem.plan.views) - 1)
+    survey(problem, work.scan, sources, gain)
+    is_hopeless = True
+    for view in range(len(problem.plan.views)):
+        look(problem, view)
+        best = gain[best_of(gain[: int(problem.plan.views[view, POINTS])])]
+        _imagine_one_more(problem, sources, min(best, 1.0), path)
+        is_hopeless &= log_chance_of(problem, sources, path) > math.log(
+            problem.false_alarm * _OFF_GRID ** angles(problem)
+        )
+    look(problem, held)
+    return is_hopeless
 
 
 @routine
@@ -116,6 +175,21 @@ def _extend(problem: Problem, work: Search, sources: Sources, index: int, fewest
 
 
 @inlined
+def _is_faint(problem: Problem, work: Search, sources: Sources) -> bool:
+    """Whether what `sources` leave lies far below what they explain."""
+    return total_misfit(problem, sources) < _MAJOR * total_misfit(problem, work.start)
+
+
+@inlined
+def _may_be_errors(problem: Problem, work: Search, sources: Sources) -> bool:
+    """Whether the leading columns' misfit is more than noise, yet no more than an array's errors leave.
+
+    Those give atoms without end, each a little better than chance, and the review will throw them all away.
+    """
+    return not problem.is_plain and _is_faint(problem, work, sources) and is_puzzling(problem, sources)
+
+
+@inlined
 def _is_split_promising(problem: Problem, sources: Sources, share: float, promising: float) -> bool:
     """`split` judges by two fixed atoms for each source, and so tends to promise more than a refinement gives."""
     a, b = 2 * problem.snapshots, freedom(problem, sources.count + 2)
@@ -137,9 +211,11 @@ def _try_split(problem: Problem, work: Search, sources: Sources) -> bool:
 def _look_ahead(problem: Problem, work: Search, sources: Sources, promising: float) -> bool:
     """Among many equal sources the first alone is not significant, so extend `work.path` by several."""
     path, before = work.path, total_misfit(problem, sources)
-    depth = _depth(problem, sources.count, before < _MAJOR * total_misfit(problem, work.start))
+    depth = _depth(problem, sources.count, _is_faint(problem, work, sources))
     while path.count < min(sources.count + depth, problem.most):
         left = total_misfit(problem, path)
+        if 1 - left / before < (path.count - sources.count) / (depth + 2):
+            break  # even `depth` equal sources would have shown more by now
         append(problem, work.scan, path, rate(problem, work.scan))
         chance = log_chance_of(problem, sources, path)
         # The grid's error hides a large set's significance, but its last member still takes most of what was left.
@@ -148,8 +224,6 @@ def _look_ahead(problem: Problem, work: Search, sources: Sources, promising: flo
             if _try(problem, work, sources, path):
                 return True
             promising = min(chance, promising)
-        if 1 - total_misfit(problem, path) / before < (path.count - sources.count) / (depth + 2):
-            break  # even `depth` equal sources would have shown more by now
     return False
 
 

@@ -10,6 +10,7 @@ from doa_sbl.solvers.engine.clutter import search_clutter
 from doa_sbl.solvers.engine.crowd import find_crowd
 from doa_sbl.solvers.engine.finish import report
 from doa_sbl.solvers.engine.fit import evaluate, unshrink
+from doa_sbl.solvers.engine.growth import is_exhausted
 from doa_sbl.solvers.engine.noise import forget, restore, whiten
 from doa_sbl.solvers.engine.output import COUNT, LIVE
 from doa_sbl.solvers.engine.problem import assign, clear
@@ -26,10 +27,12 @@ from doa_sbl.solvers.engine.stages import (
     DONE,
     LEADING,
     REWEIGHED,
+    SURVEY,
     WHOLE,
     choose_first_stage,
     is_in_doubt,
     may_be_crowd,
+    may_survey,
 )
 from doa_sbl.solvers.engine.state import Engine
 from doa_sbl.solvers.engine.subspace import (
@@ -39,6 +42,7 @@ from doa_sbl.solvers.engine.subspace import (
     rotate,
     use_all,
     use_all_after_leading,
+    use_columns,
     use_leading,
 )
 
@@ -87,6 +91,8 @@ def _find(engine: Engine, frame: Complex2, unit: float, has_waveforms: bool) -> 
                 settle(engine, False, False)
                 return
             stage, is_searched = CLUTTER if engine.is_cluttered else LEADING, True
+        elif stage == SURVEY:
+            stage = _survey(engine)
         else:
             if stage == CLUTTER and has_waveforms and problem.plan.n_sources < 0:
                 engine.fewest *= not is_spike(problem, subspace, frame, engine.signals)
@@ -115,9 +121,9 @@ def _decompose(engine: Engine, frame: Complex2, unit: float, has_waveforms: bool
     repeats = min(repeats, subspace.snapshots / min(subspace.count, _FEWEST_COLUMNS))
     restore(problem, noise)
     if problem.is_coloured:
-        problem.columns = subspace.count
+        use_all(problem, subspace)
         for r in range(subspace.count):
-            copy(subspace.columns[r], noise.columns[r])
+            copy(problem.data[r], noise.columns[r])
         whiten(problem, noise)
         rotate(problem, subspace, frame, 1.0, subspace.count)
     if problem.is_coloured or repeats > 1:
@@ -150,8 +156,6 @@ def _search(engine: Engine, stage: int) -> None:
             use_leading(problem, subspace)
         if stage != WHOLE:
             clear(sources)
-        elif not subspace.rank:
-            use_all(problem, subspace)
         rank = 0 if stage == WHOLE else subspace.rank
         fewest = engine.fewest if stage == WHOLE else min(engine.fewest, max(subspace.rank, 1))
         search_views(problem, work, sources, (engine.start, engine.rival, engine.spare), fewest, rank)
@@ -172,7 +176,9 @@ def _conclude(engine: Engine, stage: int, frame: Complex2, has_waveforms: bool) 
     is_exact = not (stage == REWEIGHED or (is_leading and is_puzzling(problem, sources)))
     if not is_exact and level_columns(problem, subspace, sources, True):
         refine_finally(problem, work.fit, sources)
-    is_spread = stage != WHOLE and mark_clouds(problem, subspace, work.fit, sources, state.powers, state.labels)
+    is_spread = stage != WHOLE and mark_clouds(
+        problem, subspace, work.fit, sources, state.powers, state.labels, state.eigen
+    )
 
     state.is_leading, state.is_cluttered = is_leading, stage == CLUTTER
     state.is_inexact = is_leading and (not is_exact or sources.count > subspace.rank)
@@ -200,7 +206,27 @@ def _conclude(engine: Engine, stage: int, frame: Complex2, has_waveforms: bool) 
         use_all_after_leading(problem, subspace, sources)
     else:
         use_all(problem, subspace)
-    return WHOLE
+    return SURVEY
+
+
+@routine
+def _survey(engine: Engine) -> int:
+    """Look over the whole frame, which is in hand unless no eigenvalue is raised. Returns the next stage."""
+    problem, subspace, sources = engine.problem, engine.subspace, engine.sources
+    if not subspace.rank:
+        use_all(problem, subspace)
+    is_long = subspace.snapshots >= 2 * problem.size
+    if not (may_survey(engine) and (is_long or problem.is_plain) and is_exhausted(problem, engine.work, sources)):
+        if problem.is_plain and subspace.count > 1:
+            use_columns(problem, subspace)
+        return WHOLE
+    if is_long and subspace.rank:
+        _return_to_leading(engine)
+    else:
+        for k in range(sources.count):  # a source's energy is now spread over all snapshots
+            sources.ridge[k] *= subspace.snapshots / subspace.rank
+        settle(engine, False, False)
+    return DONE
 
 
 @routine

@@ -6,12 +6,14 @@ from arrays.jit.compiled import inlined, routine
 from arrays.jit.structs import Real2
 from doa_sbl.solvers.algebra import dot, invert
 from doa_sbl.solvers.engine.fit import Fit, evaluate, unshrink
-from doa_sbl.solvers.engine.problem import BROADSIDE, HIGH, LOW, WRAPS, Problem, Sources, is_free
+from doa_sbl.solvers.engine.problem import BROADSIDE, HIGH, LOW, WRAPS, Problem, Sources, is_free, total_misfit
 
 MAX_STEPS = 40
 _DAMPING = 0.3  # a prior that a source stays within its beam; it matters only where the data say little
 LONGEST_STEP = 0.9  # rms radians of phase, half a beamwidth
 _FAINT, _FAINTEST = 0.6, 0.2  # of an amplitude that shrinkage keeps; EM crawls for less, so its step is lengthened
+_LEAST_LEFT = 0.003  # of the misfit: a step from the grid is too far from linear to leave less
+_PATIENCE = 4  # steps that gain nothing, as when a faint atom zigzags on a misfit that the curvature leaves out
 _EDGE = 1e-6  # radians kept from the end of a span, where the response may have no slope to follow back
 
 
@@ -22,26 +24,31 @@ def refine(problem: Problem, fit: Fit, sources: Sources, tolerance: float) -> fl
     `fit` ends at the sources' final state. Returns the scale of a last step that is planned but not taken, or 0.
     """
     best, scale, is_last = math.inf, 1.0, False
+    lowest, idle = math.inf, 0  # steps since the cost was last clearly lower than ever
     sources.converged = False
-    for step in range(MAX_STEPS):
+    for step in range(MAX_STEPS + 1):
         evaluate(problem, fit, sources)
-        if is_last or step == MAX_STEPS - 1:
+        if is_last:
             break
+        lowest, idle = (sources.cost, 0) if sources.cost < lowest - tolerance * sources.count else (lowest, idle + 1)
         if sources.cost <= best + 0.1 * tolerance:
             best = sources.cost
             differentiate(problem, fit, sources)
             expected, scale = plan_step(problem, fit, sources)
-            change = 0.0 if sources.is_crowd else _adapt_ridges(problem, fit, sources)
+            if step >= MAX_STEPS - 1 or (idle > _PATIENCE and expected > tolerance):
+                scale, sources.converged = 0.0, idle > _PATIENCE
+                break
+            change = 0.0 if sources.is_crowd else _adapt_ridges(problem, fit, sources, expected * scale)
             if not expected + abs(change) > tolerance:
                 sources.converged = True
                 break
             best += change
         elif best == math.inf:
             return 0.0
-        elif scale > 0.02:
+        elif scale > 0.02 and step < MAX_STEPS - 1:
             scale *= 0.3
         else:  # no step along this line helps, so go back to its start
-            scale, is_last, sources.converged = 0.0, True, True
+            scale, is_last, sources.converged = 0.0, True, scale <= 0.02
         move(problem, fit, sources, scale)
     if not sources.is_crowd:
         unshrink(problem, fit, sources)
@@ -49,15 +56,16 @@ def refine(problem: Problem, fit: Fit, sources: Sources, tolerance: float) -> fl
 
 
 @inlined
-def _adapt_ridges(problem: Problem, fit: Fit, sources: Sources) -> float:
+def _adapt_ridges(problem: Problem, fit: Fit, sources: Sources, expected: float) -> float:
     """SBL's expectation step, each variance shared among the atoms in its beam. Returns a bound on the cost's rise.
 
-    Alone, the evidence favours splitting a close pair into one strong and one weak source.
+    Alone, the evidence favours splitting a close pair into one strong and one weak source. The ridges are those for the
+    noise that will be left once the places have gained `expected`, which EM would take many steps to come down to.
     """
     inverse, coherence, moments, ridge = fit.posterior.inverse, fit.coherence, fit.gradient, sources.ridge
+    news, room = fit.ridges, problem.size * problem.snapshots
     for k in range(sources.count):
         moments[k] = inverse[k, k].real * (1 + sources.strength[k] / problem.snapshots)
-    rise, growth = 0.0, 1.0
     for i in range(sources.count):
         shared = total = 0.0
         for k in range(sources.count):
@@ -65,8 +73,14 @@ def _adapt_ridges(problem: Problem, fit: Fit, sources: Sources) -> float:
             shared += closeness * moments[k]
             total += closeness
         new, fitted = total / shared, 1 - ridge[i] * inverse[i, i].real
-        if fitted < _FAINT:
-            new = ridge[i] * (new / ridge[i]) ** (1 / max(fitted, _FAINTEST))
+        news[i] = new if fitted >= _FAINT else ridge[i] * (new / ridge[i]) ** (1 / max(fitted, _FAINTEST))
+        room -= news[i] * sources.strength[i] * inverse[i, i].real
+    misfit = total_misfit(problem, sources) / sources.noise
+    left = max(misfit - expected, _LEAST_LEFT * misfit)
+    fall = max(left / room, problem.floor / sources.noise) if left < room else 1.0
+    rise, growth = 0.0, 1.0
+    for i in range(sources.count):
+        new = news[i] * fall
         rise, growth = rise + (new - ridge[i]) * moments[i], growth * new / ridge[i]
         if not 1e-100 < growth < 1e100:
             rise, growth = rise - math.log(growth), 1.0

@@ -8,7 +8,7 @@ import math
 
 from arrays.jit.compiled import inlined, routine
 from arrays.jit.structs import Complex1, Complex2, Complex3, Indices, Real1, Struct, zeros
-from doa_sbl.solvers.algebra import copy, dot, energy, erase, power, subtract
+from doa_sbl.solvers.algebra import copy, dot, energy, erase, invert_by_rows, power, subtract
 from doa_sbl.solvers.engine.fit import Fit, apply_adjoint, apply_filters, apply_weights, reach, respond_bare
 from doa_sbl.solvers.engine.noise_terms import AMBIENT, MAX_PARENTS, MAX_SHAPES, fill_term, shape_term
 from doa_sbl.solvers.engine.problem import AZIMUTH, CURVATURE, ELEVATION, Plan, Problem, Sources, angles
@@ -162,7 +162,6 @@ def learn(problem: Problem, noise: Noise, with_channels: bool, steps: int, toler
         noise.steps[j] = 0.0
     for _ in range(steps):
         combine(problem, noise, False)
-        factor(problem, noise.covariance)
         white = max(_weigh_residual(problem, noise) / (snapshots * max(problem.size - noise.count, 1)), problem.floor)
         change = 0.0
         for j in range(count):
@@ -201,10 +200,9 @@ def _weigh_residual(problem: Problem, noise: Noise) -> float:
     """Fill the precision P of what the sources leave, and the scatter of P y. Returns the sum of y^H P y."""
     precision, scatter, weighed = noise.precision, noise.scatter, noise.vectors[0]
     for m in range(len(precision)):
-        erase(precision[m])
+        copy(noise.covariance[m], precision[m])
         erase(scatter[m])
-        for n in range(m, len(precision)):
-            subtract(precision[m], -problem.filters[n, m].conjugate(), problem.filters[n, : reach(n)])
+    invert_by_rows(precision)
     for known in noise.explained[: noise.count]:
         _multiply(precision, known, weighed)
         _add_outer(precision, -1 / max(dot(known, weighed).real, 1e-300), weighed, weighed)

@@ -9,7 +9,7 @@ from doa_sbl.solvers.engine.fit import Fit, evaluate, new_fit
 from doa_sbl.solvers.engine.newton import refine
 from doa_sbl.solvers.engine.output import AZIMUTH, ELEVATION, LIVE, NOISE, measure_errors, noise_level, sort_rows, write
 from doa_sbl.solvers.engine.problem import CURVATURE, Plan, Problem, Sources, new_problem, new_sources
-from doa_sbl.solvers.engine.subspace import Subspace, decompose, new_subspace, use_all
+from doa_sbl.solvers.engine.subspace import Subspace, decompose, new_subspace, reveal, use_all
 from doa_sbl.solvers.rules import SBL, sweep
 
 _PASSES, _CROWD_PASSES = 3, 50  # that settle the variances, with fewer sources than elements and with more
@@ -51,6 +51,7 @@ def load_frame(placed: Placed, frame: Complex2, snapshots: int, heard: Real1, no
     if not unit:
         return 0
     decompose(problem, subspace, frame, unit, noise)
+    reveal(subspace, subspace.count)
     return subspace.count
 
 

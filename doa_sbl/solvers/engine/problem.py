@@ -1,8 +1,9 @@
 """What the search for directions works on: the fixed plan, one frame's data, and a set of sources."""
 
 from arrays.jit.compiled import inlined, routine
-from arrays.jit.structs import Complex1, Complex2, Real1, Real2, Single2, Single3, Struct, zeros
+from arrays.jit.structs import Complex1, Complex2, Real1, Real2, Single2, Struct, zeros
 from arrays.response import Manifold
+from doa_sbl.solvers.engine.dictionary import Dictionary
 from doa_sbl.solvers.engine.noise_terms import NoiseTerms
 
 # Columns of `Plan.spans`.
@@ -23,10 +24,12 @@ class Plan(Struct):
     legs: Real2  # the antennas as `curve` takes them
     moments: Real2  # (3, 3) the covariance of the positions, in radians of phase squared
     terms: NoiseTerms
-    dictionary: Single3  # (N / 16, M, 32) the grid's atoms by sixteens: their real parts, then their imaginary parts
+    dictionary: Dictionary  # of the first view
+    sky: Dictionary  # of what a second view adds, if there is one
     grid: Single2  # (4, N)
     spans: Real2  # (3, 4)
     views: Real2  # (1, 5); or (2, 5) for a level array, whose horizon is searched first and then its sky
+    size: int = 0  # M
     is_even: int = 0  # whether all elements hear any source about equally well
     rule: int = 0
     n_sources: int = 0  # -1 to count them
@@ -82,7 +85,7 @@ class Sources(Struct):
 
 
 def new_problem(plan: Plan, columns: int) -> Problem:
-    size, modelled = plan.dictionary.shape[1], plan.terms.size
+    size, modelled = plan.size, plan.terms.size
     return Problem(
         plan=plan,
         live=zeros(size),

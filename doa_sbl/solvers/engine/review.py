@@ -57,15 +57,15 @@ def review(
         for r in range(problem.columns):
             unwhiten(problem, noise, problem.data[r], noise.columns[r])
         restore(problem, noise)
-    is_learned = _contest(problem, subspace, work, noise, state, sources, fewest, is_suspect)
+    _contest(problem, subspace, work, noise, state, sources, fewest, is_suspect)
     if is_suspect:
         rescale_columns(problem, noise, problem.scales, state.scales)
         restore(problem, noise)
-        if is_learned:
+        if state.is_learned:
             factor(problem, state.best)
             problem.is_plain = False
         whiten(problem, noise)
-    return LEARNED if is_learned else REVIEWED
+    return LEARNED if state.is_learned else REVIEWED
 
 
 @routine
@@ -78,46 +78,68 @@ def _contest(
     sources: Sources,
     fewest: int,
     is_suspect: bool,
-) -> bool:
-    """Grow the rival while its cost falls, and keep the cheapest explanation. True if that one has learned terms."""
+) -> None:
+    """Grow the rival while its cost falls, and keep the cheapest explanation in `sources`."""
     fit, rival, found = work.fit, state.rival, sources.count
-    best, last, is_learned = _cost(problem, sources, 0), math.inf, False
-    state.previous.count, is_second_pick = 0, False
-    _remember(problem, noise, state, False)
+    state.best_cost, state.is_learned, state.previous.count = _cost(problem, sources, 0), False, 0
+    _remember(problem, noise, state)
     if found > rival.count + 1:
         _tune_curvatures(problem, fit, rival)
+    last, is_second_pick = math.inf, False
     while True:
         _set_curvatures_free(problem.plan, rival)
         refine(problem, fit, rival, TOLERANCE)
         count = rival.count
-        if not is_suspect and count + 1 >= found and _cost(problem, rival, 0) > best:
-            break
+        if not is_suspect and count + 1 >= found and _cost(problem, rival, 0) > state.best_cost:
+            return
         terms = learn_errors(problem, subspace, fit, noise, state, rival) if is_suspect else 0
-        prune(problem, work, rival, -1, max(fewest, 1), problem.most)
-        simplify(problem, work, rival)
-        # A rival that learned nothing is the search's own model, for which that search's tests stand.
-        is_new, cost = terms > 0 or _is_any_near(rival), _cost(problem, rival, terms)
-        if is_new and rival.count >= fewest and cost < best and _holds_signal(problem, subspace, fit, noise, state):
-            best, is_learned = cost, terms > 0
-            assign(sources, rival, -1)
-            _remember(problem, noise, state, is_learned)
-
-        if count >= fewest and not (rival.count == count and cost < last):
+        cost = _judge_rival(problem, subspace, work, noise, state, sources, fewest, terms)
+        if count >= fewest and not (rival.count == count and cost < last):  # the last atom did not help
             if is_second_pick or not (is_suspect and state.is_leading and 0 < state.previous.count < subspace.rank):
-                break
+                return
             _unhide(problem, subspace, fit, noise, state)
             is_second_pick = True
-        elif count >= min(found + is_learned, problem.most) or not (is_suspect or is_new):
-            break
+        elif count >= min(found + state.is_learned, problem.most) or not (is_suspect or _is_any_near(rival)):
+            return
         else:
             last, is_second_pick = cost if count >= fewest else math.inf, False
             assign(state.previous, rival, -1)
-        count = rival.count
-        search(problem, work, rival, count + 1)
-        _keep_strongest_new(problem, fit, state, count, terms == 0 and not is_second_pick)
-        if rival.count <= count:
-            break
-    return is_learned
+        if not _extend_rival(problem, work, state, terms == 0 and not is_second_pick):
+            return
+
+
+@inlined
+def _judge_rival(
+    problem: Problem,
+    subspace: Subspace,
+    work: Search,
+    noise: Noise,
+    state: Review,
+    sources: Sources,
+    fewest: int,
+    terms: int,
+) -> float:
+    """Trim the rival, and let it replace `sources` if it is the best explanation so far. Returns its cost."""
+    rival = state.rival
+    prune(problem, work, rival, -1, max(fewest, 1), problem.most)
+    simplify(problem, work, rival)
+    # A rival that learned nothing is the search's own model, for which that search's tests stand.
+    is_new, cost = terms > 0 or _is_any_near(rival), _cost(problem, rival, terms)
+    is_better = is_new and rival.count >= fewest and cost < state.best_cost
+    if is_better and _holds_signal(problem, subspace, work.fit, noise, state):
+        state.best_cost, state.is_learned = cost, terms > 0
+        assign(sources, rival, -1)
+        _remember(problem, noise, state)
+    return cost
+
+
+@inlined
+def _extend_rival(problem: Problem, work: Search, state: Review, with_peers: bool) -> bool:
+    """Add an atom, significant or not, since a term may have taken some of it. False if there is none to try."""
+    rival, count = state.rival, state.rival.count
+    search(problem, work, rival, count + 1)
+    _keep_strongest_new(problem, work.fit, state, count, with_peers)
+    return rival.count > count
 
 
 @inlined
@@ -154,11 +176,11 @@ def _holds_signal(problem: Problem, subspace: Subspace, fit: Fit, noise: Noise, 
 
 
 @inlined
-def _remember(problem: Problem, noise: Noise, state: Review, is_learned: bool) -> None:
+def _remember(problem: Problem, noise: Noise, state: Review) -> None:
     """Keep the noise model of the best explanation so far."""
     for r in range(problem.columns):
         state.scales[r] = problem.scales[r]
-    for m in range(len(state.best) if is_learned else 0):
+    for m in range(len(state.best) if state.is_learned else 0):
         copy(noise.covariance[m], state.best[m])
 
 

@@ -13,6 +13,7 @@ from arrays.jit.compiled import inlined, routine
 from arrays.jit.lanes import SINGLES, load, splat, store
 from arrays.jit.structs import Complex1, Complex2, Real2, Single1, Single2, Single3, Struct, zeros
 from doa_sbl.solvers.algebra import copy, dot, energy, erase, power, subtract
+from doa_sbl.solvers.engine.dictionary import multiply, weigh
 from doa_sbl.solvers.engine.fit import apply_adjoint, respond_white
 from doa_sbl.solvers.engine.newton import advance
 from doa_sbl.solvers.engine.problem import (
@@ -27,8 +28,10 @@ from doa_sbl.solvers.engine.problem import (
     Sources,
     assign,
     is_free,
+    total_misfit,
 )
 
+_BATCH = 8  # B, the vectors that share one pass over the dictionary
 _HALF_SPLIT = 0.4  # rms radians of phase: the halves start a little under half a beam apart
 _ROUNDING, _CROWD_ROUNDING = 2e-3, 1e-5  # floors of s, which keep rounding from favouring the atoms next to a source
 _LIFT = 0.1  # radians above the horizon, where an atom of the sky starts if the scan finds it on the horizon
@@ -41,7 +44,7 @@ class Scan(Struct):
     residual: Complex2  # (R, M)
     first_residual: Complex2  # (R, M) as `begin` left it
     rates: Real2  # (K, 2) rms phase per radian of each angle
-    halves: Complex2  # (2, M) work space of `split`
+    halves: Complex2  # (B, M) work space
     halved: int = 0  # the source that `split` took, and along which angle by what step
     axis: int = 0
     step: float = 0.0
@@ -50,91 +53,134 @@ class Scan(Struct):
     points: int = 0  # of the grid, in the view in hand
     norms: Single1  # (N,) the energies of the whitened atoms
     response: Complex2  # (4, M)
-    single: Single2  # (M, 2) a vector in float32
+    singles: Single3  # (B, M, 2) a batch of vectors in float32
+    sums: Single2  # (M, 32) work space of `multiply`
     q: Single3  # (R, 2, N)
     s: Single1  # (N,)
     gain: Single1  # (N,)
-    along: Single2  # (2, N) the grid's overlap with one vector of the basis
+    along: Single3  # (B, 2, N) the grid's overlaps with vectors of the basis
 
 
 def new_scan(plan: Plan, capacity: int, columns: int) -> Scan:
-    size, points = plan.dictionary.shape[1], plan.grid.shape[1]
+    size, points = plan.size, plan.grid.shape[1]
     return Scan(
         basis=zeros(capacity, size, dtype=complex),
         residual=zeros(columns, size, dtype=complex),
         first_residual=zeros(columns, size, dtype=complex),
         rates=zeros(capacity, 2),
-        halves=zeros(2, size, dtype=complex),
+        halves=zeros(_BATCH, size, dtype=complex),
         norms=plan.grid[NORM].copy(),
         response=zeros(4, size, dtype=complex),
-        single=zeros(size, 2, dtype=np.float32),
+        singles=zeros(_BATCH, size, 2, dtype=np.float32),
+        sums=zeros(size, 2 * SINGLES, dtype=np.float32),
         q=zeros(columns, 2, points, dtype=np.float32),
         s=zeros(points, dtype=np.float32),
         gain=zeros(points, dtype=np.float32),
-        along=zeros(2, points, dtype=np.float32),
+        along=zeros(_BATCH, 2, points, dtype=np.float32),
     )
 
 
 @routine
 def begin(problem: Problem, scan: Scan, sources: Sources) -> None:
     """Start from `sources`, whose misfit is current."""
-    residual = scan.residual
+    largest = problem.floor
+    _project_out(problem, scan, sources)
+    for r in range(problem.columns):
+        copy(scan.residual[r], scan.first_residual[r])
+        largest = max(largest, sources.misfit[r])
+    scan.scale = 1 / math.sqrt(largest)
+    correlate(problem, scan, scan.residual[: problem.columns], scan.scale, scan.q)
+
+
+@routine
+def survey(problem: Problem, scan: Scan, sources: Sources, gain: Single1) -> None:
+    """Fill the misfit of `sources`, and `gain` with each atom's share of it. Unlike `begin` it keeps no q."""
+    _project_out(problem, scan, sources)
+    for r in range(problem.columns):
+        sources.misfit[r] = energy(scan.residual[r])
+    scale = 1 / math.sqrt(total_misfit(problem, sources) + problem.floor)
+    for first in range(0, problem.columns, _BATCH):
+        batch = scan.residual[first : min(first + _BATCH, problem.columns)]
+        correlate(problem, scan, batch, scale, scan.q)
+        _fill_gain(problem, scan, len(batch))
+        for n in range(0, scan.points, SINGLES):
+            store(gain, n, load(scan.gain, n) + load(gain, n) if first else load(scan.gain, n))
+
+
+@routine
+def _project_out(problem: Problem, scan: Scan, sources: Sources) -> None:
+    """Fill the basis, s and the residual for `sources`."""
+    residual, basis, count = scan.residual, scan.basis, sources.count
     if problem.is_stale:
         _measure_atoms(problem, scan)
     scan.points = int(problem.plan.views[problem.in_view, POINTS])
     scan.floor = _CROWD_ROUNDING if sources.is_crowd else _ROUNDING
     for n in range(0, scan.points, SINGLES):
         store(scan.s, n, load(scan.norms, n))
-    largest = problem.floor
-    for r in range(problem.columns):
-        copy(problem.data[r], residual[r])
-        largest = max(largest, sources.misfit[r])
-    for k in range(sources.count):
+    for k in range(count):
         # Sources that are missing inflate the noise and with it the ridges, which would then hide those sources.
         _extend_basis(problem, scan, sources, k, sources.ridge[k] if sources.is_crowd else 0.0)
         for axis in range(2):
             if is_free(problem.plan, sources, k, axis):
                 scan.rates[k, axis] = math.sqrt(energy(scan.response[1 + axis]) / energy(scan.response[0]))
-        for r in range(problem.columns):
-            subtract(residual[r], dot(scan.basis[k], problem.data[r]), scan.basis[k])
-    scan.scale = 1 / math.sqrt(largest)
+    _add_overlaps(problem, scan, basis[:count], -1.0, scan.s)
     for r in range(problem.columns):
-        copy(residual[r], scan.first_residual[r])
-        correlate(problem, scan, residual[r], scan.scale, scan.q[r])
+        copy(problem.data[r], residual[r])
+        for k in range(count):
+            subtract(residual[r], dot(basis[k], problem.data[r]), basis[k])
+
+
+@routine
+def _add_overlaps(problem: Problem, scan: Scan, vectors: Complex2, sign: float, out: Single1) -> None:
+    """Add `sign` times each atom's squared overlaps with the vectors to `out`. `scan.along` keeps the last batch's."""
+    along = scan.along
+    for first in range(0, len(vectors), _BATCH):
+        batch = vectors[first : first + _BATCH]
+        correlate(problem, scan, batch, 1.0, along)
+        for n in range(0, scan.points, SINGLES):
+            store(out, n, load(out, n) + sign * _squares(along, len(batch), n))
+
+
+@inlined
+def _squares(values: Single3, count: int, n: int) -> Any:
+    total = splat(np.float32(0))
+    for r in range(count):
+        real, imag = load(values[r, 0], n), load(values[r, 1], n)
+        total += real * real + imag * imag
+    return total
 
 
 @routine
 def _measure_atoms(problem: Problem, scan: Scan) -> None:
     """Fill `scan.norms` for the problem's whitening."""
-    norms, along, axis, dictionary = scan.norms, scan.along, scan.halves[0], problem.plan.dictionary
+    norms, axes, plan = scan.norms, scan.halves, problem.plan
     scan.points, problem.is_stale = len(norms), False
-    for n in range(len(norms)):
-        norms[n] = 1e-20 if problem.is_weighted or problem.is_coloured else problem.plan.grid[NORM, n]
-    for m in range(len(axis) if problem.is_weighted or problem.is_coloured else 0):
-        if problem.is_coloured:
-            erase(axis)
-            axis[m] = 1
-            correlate(problem, scan, axis, 1.0, along)
+    if problem.is_coloured:
         for n in range(0, len(norms), SINGLES):
-            if problem.is_coloured:
-                real, imag = load(along[0], n), load(along[1], n)
-            else:
-                row = dictionary[n // SINGLES, m]
-                real, imag = load(row, 0) * problem.live[m], load(row, SINGLES) * problem.live[m]
-            store(norms, n, load(norms, n) + real * real + imag * imag)
+            store(norms, n, splat(np.float32(1e-20)))
+        for first in range(0, plan.size, len(axes)):
+            count = min(plan.size - first, len(axes))
+            for r in range(count):
+                erase(axes[r])
+                axes[r, first + r] = 1
+            _add_overlaps(problem, scan, axes[:count], 1.0, norms)
+    else:
+        for view in range(len(plan.views)):
+            weigh(plan.sky if view else plan.dictionary, problem.live, norms)
+
+
+@inlined
+def rate(problem: Problem, scan: Scan) -> int:
+    """Fill `scan.gain`, and return the index of the best atom."""
+    _fill_gain(problem, scan, problem.columns)
+    return best_of(scan.gain[: scan.points])
 
 
 @routine
-def rate(problem: Problem, scan: Scan) -> int:
-    """Fill `scan.gain`, and return the index of the best atom."""
-    q, s, gain, favour = scan.q, scan.s, scan.gain[: scan.points], problem.plan.grid[FAVOUR]
-    for n in range(0, len(gain), SINGLES):
-        matched = splat(np.float32(0))
-        for r in range(problem.columns):
-            real, imag = load(q[r, 0], n), load(q[r, 1], n)
-            matched += real * real + imag * imag
-        store(gain, n, matched * load(favour, n) / (load(s, n) + scan.floor * load(scan.norms, n)))
-    return best_of(gain)
+def _fill_gain(problem: Problem, scan: Scan, columns: int) -> None:
+    q, s, gain, favour = scan.q, scan.s, scan.gain, problem.plan.grid[FAVOUR]
+    for n in range(0, scan.points, SINGLES):
+        store(gain, n, _squares(q, columns, n) * load(favour, n) / (load(s, n) + scan.floor * load(scan.norms, n)))
 
 
 @inlined
@@ -150,7 +196,14 @@ def best_of(gain: Single1) -> int:
 @routine
 def append(problem: Problem, scan: Scan, sources: Sources, index: int) -> float:
     """Add the grid's atom `index` to `sources`, with the misfit that it leaves and a first ridge. Returns its s."""
-    k, residual, q, along, basis, grid = sources.count, scan.residual, scan.q, scan.along, scan.basis, problem.plan.grid
+    k, residual, q, along, basis, grid = (
+        sources.count,
+        scan.residual,
+        scan.q,
+        scan.along[0],
+        scan.basis,
+        problem.plan.grid,
+    )
     place = sources.places[k]
     place[AZIMUTH] = _on_span(problem, AZIMUTH, grid[AZIMUTH, index])
     place[ELEVATION] = _on_span(problem, ELEVATION, grid[ELEVATION, index])
@@ -158,6 +211,7 @@ def append(problem: Problem, scan: Scan, sources: Sources, index: int) -> float:
         place[ELEVATION] = _LIFT
     place[CURVATURE] = sources.cloud[k] = 0.0
     room = _extend_basis(problem, scan, sources, k, 0.0)
+    _add_overlaps(problem, scan, basis[k : k + 1], -1.0, scan.s)
     before = after = 1e-30 / scan.scale**2
     for r in range(problem.columns):
         part = dot(basis[k], residual[r])
@@ -254,41 +308,30 @@ def _orthogonalise(atom: Complex1, basis: Complex2, count: int, out: Complex1) -
 @routine
 def _extend_basis(problem: Problem, scan: Scan, sources: Sources, k: int, ridge: float) -> float:
     """Make source k vector k of the basis. Returns its s."""
-    basis, along, s, response = scan.basis, scan.along, scan.s, scan.response
+    basis, response = scan.basis, scan.response
     place = sources.places[k]
     respond_white(problem, place[AZIMUTH], place[ELEVATION], place[CURVATURE], response)
     _orthogonalise(response[0], basis, k, basis[k])
     room = max(dot(response[0], basis[k]).real, 1e-12)
     copy(basis[k], basis[k], 1 / math.sqrt(room + ridge))
-    correlate(problem, scan, basis[k], 1.0, along)
-    for n in range(0, scan.points, SINGLES):
-        real, imag = load(along[0], n), load(along[1], n)
-        store(s, n, load(s, n) - real * real - imag * imag)
     return room
 
 
 @routine
-def correlate(problem: Problem, scan: Scan, vector: Complex1, scale: float, out: Single2) -> None:
-    """out (2, N) = scale A^H vector, for the whitened atoms A of the view in hand."""
-    dictionary, single, live = problem.plan.dictionary, scan.single, problem.live
-    if problem.is_coloured:
-        apply_adjoint(problem, vector)
-        vector = problem.spare
-    for m in range(len(vector)):
-        single[m, 0], single[m, 1] = vector[m].real * scale * live[m], vector[m].imag * scale * live[m]
-    size, nothing = len(vector), splat(np.float32(0))
-    for block in range(scan.points // SINGLES):
-        even = odd = (nothing, nothing, nothing, nothing)  # eight sums, so that none waits for the one before
-        for m in range(0, size - 1, 2):
-            even = _add_product(even, dictionary[block, m], single[m])
-            odd = _add_product(odd, dictionary[block, m + 1], single[m + 1])
-        if size % 2:
-            even = _add_product(even, dictionary[block, size - 1], single[size - 1])
-        store(out[0], block * SINGLES, even[0] + even[1] + odd[0] + odd[1])
-        store(out[1], block * SINGLES, even[2] - even[3] + odd[2] - odd[3])
-
-
-@inlined
-def _add_product(sums: Any, atoms: Single1, value: Single1) -> tuple[Any, Any, Any, Any]:
-    real, imag = load(atoms, 0), load(atoms, SINGLES)
-    return sums[0] + real * value[0], sums[1] + imag * value[1], sums[2] + real * value[1], sums[3] + imag * value[0]
+def correlate(problem: Problem, scan: Scan, vectors: Complex2, scale: float, out: Single3) -> None:
+    """out (R, 2, N) = scale A^H vectors (R, M), for the whitened atoms A of the view in hand."""
+    plan, singles, live = problem.plan, scan.singles, problem.live
+    for first in range(0, len(vectors), _BATCH):
+        count = min(len(vectors) - first, _BATCH)
+        for view in range(1 + (scan.points > plan.views[0, POINTS])):
+            dictionary = plan.sky if view else plan.dictionary
+            for r in range(count):
+                vector = vectors[first + r]
+                if problem.is_coloured:
+                    apply_adjoint(problem, vector)
+                    vector = problem.spare
+                for i in range(len(live)):
+                    m = np.uint64(dictionary.order[i])
+                    singles[r, i, 0] = vector[m].real * (scale * live[m])
+                    singles[r, i, 1] = vector[m].imag * (scale * live[m])
+            multiply(dictionary, singles[:count], scan.sums, out[first:])

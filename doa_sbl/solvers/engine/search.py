@@ -142,7 +142,7 @@ def _take_peaks(problem: Problem, work: Search, sources: Sources, count: int) ->
 def _rate_evenly(problem: Problem, scan: Scan) -> None:
     """`rate` with every column at unit energy, which for the leading columns is MUSIC's spectrum."""
     for r in range(problem.columns):
-        correlate(problem, scan, problem.data[r], 1 / math.sqrt(energy(problem.data[r])), scan.q[r])
+        correlate(problem, scan, problem.data[r : r + 1], 1 / math.sqrt(energy(problem.data[r])), scan.q[r:])
     rate(problem, scan)
 
 
@@ -196,9 +196,9 @@ def _respond_on_grid(problem: Problem, scan: Scan, index: int) -> None:
 @routine
 def _clear_peak(problem: Problem, scan: Scan, gain: Single1, index: int) -> None:
     """Zero the gain of the atoms in the beam of atom `index`."""
-    along, same = scan.along, _SAME_PEAK if angles(problem) == 1 else _SAME_PEAK_IN_TWO_ANGLES
+    along, same = scan.along[0], _SAME_PEAK if angles(problem) == 1 else _SAME_PEAK_IN_TWO_ANGLES
     _respond_on_grid(problem, scan, index)
-    correlate(problem, scan, scan.response[0], 1 / math.sqrt(scan.norms[index]), along)
+    correlate(problem, scan, scan.response[:1], 1 / math.sqrt(scan.norms[index]), scan.along)
     for n in range(len(gain)):
         if along[0, n] ** 2 + along[1, n] ** 2 > same * scan.norms[n]:
             gain[n] = 0

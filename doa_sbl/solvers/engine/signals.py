@@ -6,7 +6,7 @@ from arrays.jit.compiled import inlined, routine
 from arrays.jit.structs import Complex1, Complex2
 from doa_sbl.solvers.algebra import dot, energy, erase, power, subtract
 from doa_sbl.solvers.engine.problem import Problem
-from doa_sbl.solvers.engine.subspace import Subspace, has_cliff
+from doa_sbl.solvers.engine.subspace import Subspace, has_cliff, sum_weakest
 
 PROBE = 1024  # snapshots that are looked at
 _FEWEST = 20  # with fewer, the estimates below say little
@@ -33,9 +33,7 @@ def redundancy(problem: Problem, subspace: Subspace, frame: Complex2, unit: floa
     first, weights = subspace.rank, problem.spare
     if 2 * first > subspace.count and length < _LONG * problem.size and not has_cliff(subspace):
         first = subspace.count // 2  # such noise raises eigenvalues too
-    erase(weights)
-    for r in range(first, subspace.count):
-        subtract(weights, 1 / math.sqrt(subspace.values[r] + 1e-300) + 0j, subspace.columns[r])
+    sum_weakest(subspace, first, weights)
     _listen(problem, weights, frame, unit, noise)
     total = energy(noise) + 1e-300
     duration, lag = 1.0, 1

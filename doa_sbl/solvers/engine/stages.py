@@ -5,6 +5,7 @@ LEADING     searches their columns; REWEIGHED does so again, if gain errors make
 BACKGROUND  learns unequal or diffuse noise, if the columns are more than the sources explain
 CROWD       fits more sources than elements, if most eigenvalues are raised
 CLUTTER     keeps to what stands out, if some columns remain unexplained
+SURVEY      looks over the whole of a long frame, and ends it if that promises no further source
 WHOLE       searches all columns: those of one snapshot, or for sources too weak to raise an eigenvalue
 """
 
@@ -18,12 +19,13 @@ from doa_sbl.solvers.engine.significance import is_noise
 from doa_sbl.solvers.engine.state import Engine
 from doa_sbl.solvers.engine.subspace import Subspace, has_cliff
 
-DECOMPOSE, LEADING, REWEIGHED, BACKGROUND, CROWD, CLUTTER, WHOLE, DONE = range(8)
+DECOMPOSE, LEADING, REWEIGHED, BACKGROUND, CROWD, CLUTTER, SURVEY, WHOLE, DONE = range(9)
 _CLEAR = 2.5  # times the eigenvalue that noise reaches: a signal that must get a bearing
 _PEER = 0.2  # of the first eigenvalue: no error of the array raises another this high
 _MOSTLY, _MANY = 0.8, 8  # with this share of so many eigenvalues raised, they say nothing of the count
 _UNEXPLAINED = 0.3  # of a column's energy: more than the errors of an ordinary array leave of a source
 _VAGUE = 30.0  # a column's energy per element, in units of its sampling error
+_SURVEYED = 8  # snapshots
 _ROUGH = 4.0  # standard deviations by which a column's misfit exceeds its noise
 
 
@@ -39,7 +41,7 @@ def choose_first_stage(engine: Engine) -> int:
     if plan.n_sources >= size and _has_room_for_crowd(engine):
         return CROWD
     if not rank:
-        return WHOLE
+        return SURVEY
     return BACKGROUND if engine.is_cluttered or _is_flat(engine) else LEADING
 
 
@@ -48,7 +50,7 @@ def _count_clear_signals(subspace: Subspace, size: int) -> int:
     """Signals that get a bearing however badly it fits. That there is one is a question about the noise alone."""
     values, rank, count = subspace.values, subspace.rank, 1
     edge = (1 + math.sqrt(size / subspace.snapshots)) ** 2 if rank else 0.0  # of noise's eigenvalues, over their mean
-    if not rank or values[0] < _CLEAR * edge * values[min(rank, subspace.count // 2)]:
+    if not rank or values[0] < _CLEAR * edge * values[subspace.count // 2]:
         return 0
     while count < rank <= size // 2 and has_cliff(subspace) and values[count] > _PEER * values[0]:
         count += 1
@@ -75,6 +77,12 @@ def may_be_crowd(engine: Engine, is_searched: bool) -> bool:
     return _has_room_for_crowd(engine) and (
         told >= size or (told < 0 and is_likely and 2 * engine.subspace.rank >= size)
     )
+
+
+@inlined
+def may_survey(engine: Engine) -> bool:
+    """With few snapshots, sources that are missing would raise the noise that the survey judges each of them by."""
+    return engine.subspace.snapshots >= _SURVEYED and engine.sources.count >= engine.fewest
 
 
 @inlined

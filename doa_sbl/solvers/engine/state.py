@@ -37,7 +37,7 @@ def new_engine(plan: Plan, columns: int) -> Engine:
     }
     return Engine(
         problem=new_problem(plan, columns),
-        subspace=new_subspace(columns, plan.dictionary.shape[1]),
+        subspace=new_subspace(columns, plan.size),
         noise=new_noise(plan, columns),
         work=new_search(plan, columns),
         review=new_review(plan, columns),

@@ -9,24 +9,35 @@ import math
 
 import numpy as np
 
-from arrays.jit.compiled import allocating, inlined, routine
-from arrays.jit.structs import Complex2, Real1, Real3, Struct, zeros
-from doa_sbl.solvers.algebra import copy, dot, energy, subtract
+from arrays.jit.compiled import inlined, routine
+from arrays.jit.lanes import DOUBLES
+from arrays.jit.structs import Complex1, Complex2, Real1, Real3, Struct, zeros
+from doa_sbl.solvers.algebra import copy, energy, erase, subtract
 from doa_sbl.solvers.engine.problem import Problem, Sources, freedom, total_misfit
 from doa_sbl.solvers.engine.products import add_products, new_block
 from doa_sbl.solvers.engine.significance import KNOWN
+from doa_sbl.solvers.hermitian import Hermitian, diagonalise, eigenvalue, entry_of, find_vectors, new_hermitian
 
 QUIETEST = 1e-12  # noise variance over the frame's power; below it, rounding decides
+_JITTER = 1e-13  # of the covariance's diagonal: more than rounding takes off, so that it has a root
 _CLIFF = 30.0  # of an eigenvalue over the next: far more than those of diffuse noise or clutter fall by
 _EVEN_ENOUGH = 0.3  # of two columns' weights
 
 
 class Subspace(Struct):
-    """A frame as orthogonal columns with the same Y Y^H, strongest first, at unit power."""
+    """A frame at unit power, as a few rows with its Y Y^H, and as orthogonal columns with the same, strongest first.
 
+    Most frames need only the leading columns. `reveal` works out as many as are asked for.
+    """
+
+    root: Complex2  # (R, M) those rows
     columns: Complex2  # (R, M)
+    revealed: int = 0  # the columns that are filled
+    values: Real1  # (R,) the energies of all
+    eigen: Hermitian  # Y Y^H itself, or else the products of the root's rows
+    is_of_rows: int = 0  # whether it is the latter
     block: Real3  # work space of `add_products`
-    values: Real1  # (R,) their energies
+    ones: Real1  # (R,)
     count: int = 0  # R
     snapshots: float = 0.0  # the independent ones
     unit: float = 0.0  # the amplitude in the frame's units that became 1
@@ -37,9 +48,12 @@ class Subspace(Struct):
 
 def new_subspace(columns: int, size: int) -> Subspace:
     return Subspace(
+        root=zeros(columns, size, dtype=complex),
         columns=zeros(columns, size, dtype=complex),
+        eigen=new_hermitian(columns),
+        ones=np.ones(columns),
         values=zeros(columns),
-        block=new_block(size),
+        block=new_block(columns),
     )
 
 
@@ -58,7 +72,7 @@ def decompose(problem: Problem, subspace: Subspace, frame: Complex2, unit: float
                 problem.data[r, m] = frame[m, r] * (live[m] / unit)
     if length == 1:
         copy(problem.data[0], columns[0])
-        values[0] = energy(columns[0])
+        values[0], subspace.revealed, subspace.eigen.order = energy(columns[0]), 1, 0
     else:
         rotate(problem, subspace, frame, unit, length if length < size else 0)
 
@@ -75,32 +89,77 @@ def decompose(problem: Problem, subspace: Subspace, frame: Complex2, unit: float
 def divide(subspace: Subspace, factor: float, size: int) -> None:
     """Divide the columns' energy by `factor`, and find their rank."""
     for r in range(subspace.count):
-        copy(subspace.columns[r], subspace.columns[r], 1 / math.sqrt(factor))
         subspace.values[r] /= factor
+    for rows in (subspace.columns[: subspace.revealed], subspace.root[: subspace.eigen.order]):
+        for r in range(len(rows)):
+            copy(rows[r], rows[r], 1 / math.sqrt(factor))
     _find_rank(subspace, size)
+    reveal(subspace, max(subspace.rank, 1))
 
 
-@allocating
+@routine
 def rotate(problem: Problem, subspace: Subspace, frame: Complex2, unit: float, rows: int) -> None:
-    """Singular vectors times singular values: of the first `rows` of the problem's data, or if that is 0 of `frame`."""
-    order = rows or len(frame)
-    gram = np.zeros((order, order), np.complex128)
-    for i in range(rows):
-        for j in range(i + 1):
-            gram[i, j] = dot(problem.data[j], problem.data[i])
-    if not rows:
-        add_products(frame, problem.live, unit, subspace.block, gram)
-    for i in range(order):
-        for j in range(i):
-            gram[j, i] = gram[i, j].conjugate()
-    values, vectors = np.linalg.eigh(gram)
+    """Find the root and the eigenvalues: of the first `rows` of the problem's data, or if that is 0 of `frame`."""
+    eigen = subspace.eigen
+    eigen.order, subspace.is_of_rows, subspace.revealed = rows or len(frame), rows > 0, 0
+    for r in range(eigen.order):
+        erase(eigen.matrix[r, : r + 1])
+    if rows:
+        add_products(problem.data[:rows], subspace.ones, 1.0, subspace.block, eigen.matrix)
+        for r in range(rows):
+            copy(problem.data[r], subspace.root[r])
+    else:
+        add_products(frame, problem.live, unit, subspace.block, eigen.matrix)
+        _take_root(eigen.matrix, subspace.root)
+    diagonalise(eigen)
     for r in range(subspace.count):
-        column, source = subspace.columns[r], order - 1 - r
-        for m in range(len(column)):
-            column[m] = 0 if rows else vectors[m, source] * math.sqrt(max(values[source], 0.0))
-        for j in range(rows):
-            subtract(column, vectors[j, source].conjugate(), problem.data[j])
-        subspace.values[r] = energy(column)
+        subspace.values[r] = max(eigenvalue(eigen, r), 0.0)
+
+
+@routine
+def _take_root(matrix: Complex2, root: Complex2) -> None:
+    """Cholesky's factor, from the last row up, so that row i of the root ends at entry i."""
+    for i in range(len(matrix) - 1, -1, -1):
+        row = root[i]
+        for m in range(len(row)):
+            row[m] = matrix[i, m].conjugate() if m <= i else 0
+        jitter = _JITTER * row[i].real + 1e-300
+        for j in range(i + 1, len(matrix)):
+            subtract(row, root[j, i].conjugate(), root[j, : i + 1])
+        row[i] = max(row[i].real, 0.0) + jitter
+        copy(row, row, 1 / math.sqrt(row[i].real))
+
+
+@routine
+def reveal(subspace: Subspace, count: int) -> None:
+    """Fill at least the first `count` columns: singular vectors times singular values."""
+    eigen = subspace.eigen
+    for first in range(subspace.revealed, count, DOUBLES):
+        subspace.revealed = min(first + DOUBLES, count)
+        find_vectors(eigen, first, subspace.revealed, False)
+        for r in range(first, subspace.revealed):
+            _fill_column(subspace, r - first, math.sqrt(subspace.values[r]), subspace.columns[r])
+
+
+@routine
+def sum_weakest(subspace: Subspace, first: int, out: Complex1) -> None:
+    """`out` is the sum of the unit eigenvectors from `first` on."""
+    if subspace.is_of_rows:
+        reveal(subspace, subspace.count)
+        erase(out)
+        for r in range(first, subspace.count):
+            subtract(out, 1 / math.sqrt(subspace.values[r] + 1e-300) + 0j, subspace.columns[r])
+    else:
+        find_vectors(subspace.eigen, first, subspace.count, True)
+        _fill_column(subspace, 0, 1.0, out)
+
+
+@inlined
+def _fill_column(subspace: Subspace, lane: int, length: float, out: Complex1) -> None:
+    for m in range(len(out)):
+        out[m] = 0 if subspace.is_of_rows else entry_of(subspace.eigen, lane, m) * length
+    for j in range(subspace.eigen.order if subspace.is_of_rows else 0):
+        subtract(out, entry_of(subspace.eigen, lane, j).conjugate(), subspace.root[j])
 
 
 @inlined
@@ -126,11 +185,21 @@ def has_cliff(subspace: Subspace) -> bool:
     return subspace.values[subspace.rank - 1] > _CLIFF * subspace.values[subspace.rank]
 
 
+@inlined
+def use_columns(problem: Problem, subspace: Subspace) -> None:
+    """Make the whole frame the data to fit, as its orthogonal columns."""
+    reveal(subspace, subspace.count)
+    use_all(problem, subspace)
+
+
 @routine
 def use_all(problem: Problem, subspace: Subspace) -> None:
-    """Make the whole frame the data to fit."""
+    """Make the whole frame the data to fit, in whichever form is at hand."""
+    if subspace.eigen.order > subspace.count:  # the root has more rows than count
+        reveal(subspace, subspace.count)
+    rows = subspace.columns if subspace.revealed >= subspace.count else subspace.root
     for r in range(subspace.count):
-        copy(subspace.columns[r], problem.data[r])
+        copy(rows[r], problem.data[r])
         problem.scales[r] = 1.0
     problem.columns, problem.snapshots, problem.is_plain = subspace.count, subspace.snapshots, True
     problem.floor, problem.floor_dof = max(subspace.known_noise, QUIETEST), KNOWN
@@ -187,12 +256,12 @@ def level_columns(problem: Problem, subspace: Subspace, sources: Sources, is_fin
 
 @routine
 def use_all_after_leading(problem: Problem, subspace: Subspace, sources: Sources) -> None:
-    """`use_all`, with each leading column turned down until what `sources` left of it is no louder than noise."""
+    """`use_columns`, with each leading column turned down until what `sources` left of it is no louder than noise."""
     each = max(freedom(problem, sources.count) / subspace.rank, 0.5)
     plain = subspace.noise * max(subspace.snapshots, problem.size)
     for r in range(subspace.rank):
         sources.misfit[r] /= problem.scales[r] ** 2 * subspace.noise * each
-    use_all(problem, subspace)
+    use_columns(problem, subspace)
     for r in range(subspace.rank):
         value = subspace.values[r]
         rescale(

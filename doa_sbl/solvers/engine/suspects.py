@@ -22,6 +22,7 @@ from doa_sbl.solvers.engine.problem import (
     new_sources,
     total_misfit,
 )
+from doa_sbl.solvers.hermitian import Hermitian, new_hermitian
 
 WEAK = 0.2  # of the strongest source's power. An atom above it is never blamed on the array, which spares close pairs
 _CREDIBLE = 25.0  # times the energy that a term could give an atom, judged by what the term would also leave over
@@ -44,6 +45,9 @@ class Review(Struct):
     best: Complex2  # (M, M) the noise of the best explanation
     scales: Real1  # (R,) and its weights of the columns
     before: Real1  # (R,)
+    eigen: Hermitian  # (R, R)
+    best_cost: float = 0.0
+    is_learned: int = 0  # whether the best explanation has terms
     is_leading: int = 0  # whether the columns are eigenvectors, each with a noise level of its own
     is_inexact: int = 0  # whether they show that the array or the sources are not ideal
     is_cluttered: int = 0  # whether they hold clutter, which the terms would only fit by chance
@@ -61,6 +65,7 @@ def new_review(plan: Plan, columns: int) -> Review:
         is_doubted=zeros(plan.capacity, dtype=np.int64),
         scales=zeros(columns),
         before=zeros(columns),
+        eigen=new_hermitian(columns),
         best=zeros(plan.terms.size, plan.terms.size, dtype=complex),
     )
 

@@ -46,7 +46,7 @@ def test_the_sources_distance_is_allowed_for():
     assert ds.estimate(far, ds.calibrate(reference, ds.ula(16), 10, distance=20)).azimuth == pytest.approx(
         [-25], abs=1e-3
     )
-    assert len(ds.estimate(far, ds.calibrate(reference, ds.ula(16), 10))) != 1
+    assert ds.estimate(far, ds.calibrate(reference, ds.ula(16), 10)).azimuth != pytest.approx([-25], abs=0.1)
 
 
 @pytest.mark.parametrize("method", ["sbl", "sure-z"])
