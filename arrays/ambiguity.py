@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from arrays.angles import unit_vectors, wrap
-from arrays.grids import nearest_points, search_grid
+from arrays.grids import nearest_points
 from arrays.kinds import Reals
+from arrays.sectors import cut_sectors
 from arrays.sensor_array import SensorArray
 from arrays.view import Limits, asked_view, extent
 
@@ -31,9 +32,8 @@ class TwinFinder:
         if azimuth is not None or elevation is not None:
             self.view = replace(self.view, normal=None)  # what was asked for counts, even behind a panel
         self._axes = extent(array)
-        self._grid = search_grid(self._array, self.view)
-        pieces = np.array_split(self._grid, 1 + len(self._grid) * len(array) // _PIECE)
-        self._atoms = np.concatenate([self._unit_atoms(piece).astype(np.complex64) for piece in pieces])
+        self._sectors = cut_sectors(self._array, self.view)
+        self._grid = self._sectors.directions[self._sectors.is_inside]
 
     def twins(self, directions: ArrayLike, alike: float = ALIKE) -> list[Reals]:
         """For each of the directions (K, 2) in degrees, its twins (T, 2), nearest first."""
@@ -66,7 +66,7 @@ class TwinFinder:
     @functools.cached_property
     def _risks(self) -> tuple[Reals, Reals]:
         """Probe directions (P, 2), and for each the likeness of a second lobe, or 0 if none comes near a twin's."""
-        count = int(np.clip(200 * _PIECE // self._atoms.size, 8, _PROBES))
+        count = int(np.clip(200 * _PIECE // (len(self._grid) * len(self._array)), 8, _PROBES))
         probes = self._grid[np.unique(np.linspace(0, len(self._grid) - 1, count).round().astype(int))]
         owners, _, likeness = self._search(probes, 0.85)
         risks = np.zeros(len(probes))
@@ -76,10 +76,11 @@ class TwinFinder:
     def _search(self, sources: Reals, alike: float) -> tuple[NDArray[np.intp], Reals, Reals]:
         """Peaks of likeness away from their source, with repeats: the source's index, the direction and the height."""
         parts = [(np.empty(0, np.intp), np.empty((0, 2)), np.empty(0))]
-        size, step = len(self._array), max(_PIECE // max(self._atoms.shape), 1)
+        size = len(self._array)
+        step = max(_PIECE // max(len(self._grid), size * len(self._sectors.shifts)), 1)
         for first in range(0, len(sources), step):
             wanted = self._unit_atoms(sources[first : first + step]).conj()
-            rows, points = np.nonzero(np.abs(wanted.astype(np.complex64) @ self._atoms.T) ** 2 > _ROUGHLY_ALIKE)
+            rows, points = np.nonzero(self._sectors.likeness(wanted.conj()) > _ROUGHLY_ALIKE)
             for piece in np.array_split(np.arange(len(rows)), 1 + len(rows) * size // _PIECE):
                 owners = first + rows[piece]
                 parts.append((owners, *self._climb(self._grid[points[piece]], sources[owners], wanted[rows[piece]])))

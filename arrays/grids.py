@@ -3,6 +3,7 @@
 Distances here are rms radians of phase change across the elements. A uniform line has its first null at 1.81.
 """
 
+import contextlib
 import math
 from dataclasses import replace
 
@@ -63,12 +64,9 @@ def listed_grid(array: SensorArray, view: View, directions: ArrayLike) -> NDArra
 
 
 def default_grid(array: SensorArray, view: View) -> NDArray[np.float64]:
-    """As `regular_grid`. Where that is too large, as for a long and low array, each angle gets its own step."""
-    try:
+    """As `regular_grid`. Where that is too large, as for a very long array, each angle gets its own, wider step."""
+    with contextlib.suppress(InputError):
         return regular_grid(array, view)
-    except InputError:
-        if not (view.azimuth.is_free and view.elevation.is_free):
-            raise
     azimuths, elevations, metric = _survey(array, view)
     in_the_middle = np.diagonal(metric[..., len(azimuths) // 2, len(elevations) // 2])
     steps = np.minimum(2.0 ** np.floor(np.log2(np.degrees(np.maximum(in_the_middle, 1e-9) ** -0.5))), _WIDEST_ROWS)

@@ -6,7 +6,8 @@ FFT does.
 """
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,8 @@ _TICKS = 2**16  # to a turn, within which two elements shift alike
 _EXACT = 1e-3  # of a response: the scan only picks starts, so a shift may be this far off
 
 
-class Sectors(NamedTuple):
+@dataclass(frozen=True)
+class Sectors:
     """K sectors of B directions. Sector k has the responses `atoms * shifts[k, groups, None]`."""
 
     directions: Reals  # (K, B, 2) in degrees; B is a whole number of lanes
@@ -34,10 +36,20 @@ class Sectors(NamedTuple):
     shifts: Complexes  # (K, G)
     groups: NDArray[np.intp]  # (M,)
 
+    @cached_property
+    def energies(self) -> Reals:
+        """(B,) the squared norms of any sector's responses."""
+        return np.vecdot(self.atoms.T, self.atoms.T).real
+
     @property
     def cost(self) -> float:
         """Products in one scan."""
         return self.atoms.size + self.is_inside.size * (self.shifts.shape[1] + _OVERHEAD)
+
+    def likeness(self, vectors: Complexes) -> Reals:
+        """(R, N) squared cosines between unit vectors (R, M) and the responses to the directions that are inside."""
+        overlaps = np.tensordot(self.shifts[:, self.groups] * vectors.conj()[:, None], self.atoms, 1)
+        return (np.abs(overlaps) ** 2 / self.energies)[:, self.is_inside]
 
 
 def cut_sectors(array: SensorArray, view: View) -> Sectors:

@@ -101,7 +101,7 @@ def swapped(_: Any, values: Any) -> Any:
 def paired(_: Any, first: Any, second: Any) -> Any:
     """paired(first, second): the first lane of each pair from `first`, and the second from `second`."""
     order = [n + n % 2 * first.vector.count for n in range(first.vector.count)]
-    return first(first, second), lambda context, builder, _, args: _shuffle(builder, *args, order)
+    return first(first, second), lambda context, builder, _, args: _shuffle(builder, args[0], args[1], order)
 
 
 @extending.intrinsic

@@ -175,8 +175,7 @@ class Estimate(_Sources):
         task, frame = self._finder.task, self._frame
         if frame.shape[1] > len(frame):
             frame = np.asarray(np.linalg.qr(frame.T, mode="r")).T
-        output = np.linalg.norm(frame.conj().T @ task.dictionary, axis=0) / task.energies
-        return output**2 / self._snapshots
+        return task.beam(frame) / self._snapshots
 
     @cached_property
     def twins(self) -> list[Reals]:

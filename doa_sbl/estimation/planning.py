@@ -39,7 +39,7 @@ def make_plan(task: Task, searched: View, capacity: int, *, is_engine: bool) -> 
     for view, share in zip(views, (1.0,) if sky is None else _SKY_SHARES, strict=True):
         sectors = cut_sectors(array, view)
         dictionary, is_kept = new_dictionary(sectors, len(grid))
-        points, norms = sectors.directions[is_kept], np.linalg.norm(sectors.atoms, axis=0)[is_kept.nonzero()[1]] ** 2
+        points, norms = sectors.directions[is_kept], sectors.energies[is_kept.nonzero()[1]]
         is_favoured = window.contains(points) & ~_is_alias(array, points, window if rows else task.window)
         favour = np.where(is_favoured, 1, _OUTSIDE_FAVOUR) * sectors.is_inside[is_kept]
         grid = np.vstack([grid, np.column_stack([np.radians(points), norms, favour])])
@@ -58,7 +58,7 @@ def make_plan(task: Task, searched: View, capacity: int, *, is_engine: bool) -> 
         terms=new_terms(array if is_engine else None),
         dictionary=dictionaries[0],
         sky=dictionaries[-1],
-        grid=grid.T,
+        grid=grid.T.astype(np.float32),
         spans=np.array([*spans, [-nearest, nearest, math.nan, 0]]),
         views=np.array(rows),
         size=len(array),

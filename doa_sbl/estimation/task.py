@@ -18,6 +18,7 @@ from doa_sbl.model.settings import EstimatorOptions
 from doa_sbl.solvers.engine.output import AZIMUTH_STD, DIRECTION, ELEVATION_STD
 
 SKY = Span(0, 90, 90)
+_KEPT = 1 << 23  # responses that a beam may keep for the next frame: 134 MB
 _LARGEST_SKY = 5e6  # its area as the array sees it, times the elements: a dictionary of about 100 MB
 
 
@@ -105,6 +106,14 @@ class Task(EstimatorOptions):
         """(M, N + n) the responses on `covering_grid`."""
         return self.seen.steering(*self.covering_grid.T)
 
+    def beam(self, frame: NDArray[np.complex128]) -> NDArray[np.float64]:
+        """(N,) the energy of a frame (M, C) in the plain beam toward each direction of the grid, per element."""
+        pieces = np.array_split(self.grid, 1 + len(self.grid) * len(frame) // _KEPT)
+        if len(pieces) == 1:
+            return _beam(frame, self.dictionary, self.energies)
+        responses = (self.seen.steering(*piece.T) for piece in pieces)
+        return np.concatenate([_beam(frame, atoms, np.vecdot(atoms.T, atoms.T).real) for atoms in responses])
+
     def snap(self, rows: NDArray[np.float64]) -> None:
         """Move the sources in a finder's rows to the grid, and add that move to their standard errors."""
         found, errors = rows[:, DIRECTION], rows[:, AZIMUTH_STD : ELEVATION_STD + 1]
@@ -117,3 +126,7 @@ class Task(EstimatorOptions):
         """Data (..., M, C) as `seen` records them. A channel that is left out becomes 0, whatever it held."""
         weights = self.array.channel_weights
         return data if weights is None else np.where(weights[:, None] > 0, data, 0) * weights[:, None]
+
+
+def _beam(frame: NDArray[Any], atoms: NDArray[Any], energies: NDArray[np.float64]) -> NDArray[np.float64]:
+    return (np.linalg.norm(frame.conj().T @ atoms, axis=0) / energies) ** 2

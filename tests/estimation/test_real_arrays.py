@@ -250,8 +250,8 @@ def test_indoors_the_strongest_source_beats_the_beamformers_peak(shared):
 
 
 def test_a_signal_far_above_slowly_changing_clutter_gets_a_bearing():
-    rng, energies = np.random.default_rng(0), np.r_[8, 0.55 ** np.arange(15)]
+    rng, energies = np.random.default_rng(0), np.r_[6, 0.9 ** np.arange(15)]
     for _ in range(30):
-        waveforms = scipy.signal.lfilter([1], [1, -0.9], plain.noise(rng, 16, 150))[:, 50:]
+        waveforms = scipy.signal.lfilter([1], [1, -0.8], plain.noise(rng, 16, 150))[:, 50:]
         patterns = np.linalg.qr(plain.noise(rng, 16, 16))[0]
         assert len(ds.estimate(patterns * energies**0.5 @ waveforms, LINE))
