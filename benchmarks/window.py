@@ -4,9 +4,13 @@
 
 A redraw is a new picture painted and flushed to the X server. Latency runs from the moment that the oldest frame not
 yet on screen was due, to the end of that flush. `--solver-ms 50 --rate 200` is the case of a solver that falls behind.
+To explain the worst delay, it also prints the longest garbage collection, and how long an idle process was held up.
 """
 
+import gc
 import os
+import subprocess
+import sys
 import tempfile
 import time
 from array import array as array_of
@@ -26,6 +30,17 @@ from doa_sbl.gui.window import Window
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.process import process
 from doa_sbl.sources.simulator import Script, Stage
+
+WITNESS = """
+import sys, time
+before, longest = time.monotonic(), 0
+end = before + float(sys.argv[1])
+while before < end:
+    time.sleep(0.01)
+    now = time.monotonic()
+    before, longest = now, max(longest, now - before - 0.01)
+print(longest)
+"""
 
 
 class TimedWindow(Window):
@@ -72,6 +87,9 @@ def main(seconds, rate, array, view, solver_ms, tracks):
         if window.picture is None:
             raise click.ClickException(f"Nothing runs with the array {array}.")
         run_for(min(seconds, 2))
+        witness = subprocess.Popen([sys.executable, "-S", "-c", WITNESS, str(seconds)], stdout=subprocess.PIPE)
+        collections = []  # the times of each start and end
+        gc.callbacks.append(lambda *_: collections.append(time.monotonic()))
 
         before, began, cpu, memory = session.counts, time.monotonic(), time.thread_time(), []
         window.paints = numbers = array_of("d")  # compact, so that it barely shows in the memory
@@ -79,6 +97,7 @@ def main(seconds, rate, array, view, solver_ms, tracks):
             run_for(seconds / 10)
             memory.append(psutil.Process().memory_info().rss / 1e6)
         after, took, cpu = session.counts, time.monotonic() - began, time.thread_time() - cpu
+        gc.callbacks.pop()
         size = window.size()
         window.close()
 
@@ -95,6 +114,8 @@ def main(seconds, rate, array, view, solver_ms, tracks):
             *np.percentile(latency, [50, 99, 100])
         )
     )
+    collecting, held_up = np.diff(collections)[::2].max(initial=0), float(witness.communicate()[0])
+    print(f"longest pauses      collecting garbage {1000 * collecting:.1f} ms, the machine {1000 * held_up:.1f} ms")
     print("memory in MB        " + " ".join(f"{value:.1f}" for value in memory))
 
 

@@ -1,5 +1,6 @@
 """The threads behind the window, with no Qt."""
 
+import contextlib
 import queue
 import subprocess
 import sys
@@ -72,6 +73,21 @@ def test_a_slow_solver_skips_frames_in_the_count_and_stays_recent():
     assert counts.skipped > 2 * counts.solved > 0
     assert 0 <= counts.waiting <= 200 * 3 * live_feed.MAX_AGE_SECONDS
     assert (running.counts.waiting, running.counts.failed) == (0, 0)
+
+
+def test_a_solver_that_waits_for_a_core_in_each_call_still_takes_many_frames_at_once():
+    lengths = []
+
+    def kept_waiting(block, settings, workers):
+        time.sleep(0.016)
+        lengths.append(len(block))
+        return process(block, settings, workers)
+
+    with contextlib.closing(session.Session(Stage(Script(frame_rate=5000)), kept_waiting)) as running:
+        running.open(None, Settings())
+        until(lambda: running.picture, COMPILING_SECONDS)
+        until(lambda: len(lengths) > 40)
+    assert max(lengths) > 20
 
 
 @pytest.mark.parametrize(("most", "lengths"), [(7, [7, 3] * 3), (25, [20, 10])])

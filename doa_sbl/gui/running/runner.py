@@ -14,8 +14,9 @@ from doa_sbl.model.frames import Block
 from doa_sbl.model.results import Results
 from doa_sbl.model.settings import Settings
 
-_CALL_SECONDS = 0.015  # one call of the solver takes about this long at most, unless one frame takes longer
+_CALL_SECONDS = 0.015  # one call of the solver works about this long at most, unless one frame takes longer
 _MOST_FRAMES = 1 << 14
+_WAITING_WEIGHT = 0.2
 _STALE_SECONDS = 0.015  # while frames wait, pictures come no more often, and get a third of the time at most
 
 
@@ -80,7 +81,7 @@ class Runner:
             self._make_picture()
 
     def _timed_solve(self, job: Job, block: Block) -> Results:
-        failed, start = len(block), time.perf_counter()
+        failed, start, cpu_start = len(block), time.perf_counter(), time.thread_time()
         try:
             results = self._solve(block, job.settings, 1)  # one worker, so that a core is left for the window
             failed = len(results.failed)
@@ -88,7 +89,9 @@ class Runner:
             job.ledger.add(solved=len(block) - failed, failed=failed)
         each = (time.perf_counter() - start) / len(block)
         self.solve_seconds = each if math.isnan(self.solve_seconds) else 0.9 * self.solve_seconds + 0.1 * each
-        self._most = max(min(int(_CALL_SECONDS / each), 4 * self._most, _MOST_FRAMES), 1)
+        # Waiting for a core counts little. Shorter calls would wait as long, and solve ever fewer frames.
+        work = max((time.thread_time() - cpu_start) / len(block), _WAITING_WEIGHT * each)
+        self._most = max(min(int(_CALL_SECONDS / work), 4 * self._most, _MOST_FRAMES), 1)
         return results
 
     def _make_picture(self) -> None:
