@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 NAMES = ["speed", "methods", "scaling", "startup", "rules", "classical", "measured", "radar", "stream", "captures"]
-NAMES += ["batch", "window", "accuracy", "wideband_rooms", "degenerate", "tracks", "scan", "drives"]
+NAMES += ["batch", "window", "accuracy", "wideband_rooms", "degenerate", "tracks", "scan", "drives", "features"]
 
 
 def main():

@@ -1,5 +1,6 @@
 """How long the command takes to start, beside importing the libraries that it cannot do without."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,9 @@ def seconds(*command):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
+        # An installed package has its bytecode. Without it, each run would first parse all our source.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = folder
         capture = f"{folder}/small.npy"
         subprocess.run([COMMAND, "simulate", capture], check=True, capture_output=True)
         for arguments, library in ((["--help"], "numpy"), (["estimate", capture, "--array", "ula:16"], "numba")):
