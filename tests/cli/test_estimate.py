@@ -143,7 +143,7 @@ try:
     main("estimate a.npy --array ula:8".split())
 except SystemExit as end:
     assert not end.code
-assert not {"h5py", "matplotlib", "sigmf", "zmq", "pandas", "PySide6"} & set(sys.modules)
+assert not {"h5py", "matplotlib", "sigmf", "zmq", "pandas", "PySide6", "msgspec"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
 

@@ -1,9 +1,10 @@
 """The files in a batch's folder."""
 
+import hashlib
+import os
 import re
 from pathlib import Path
 
-from doa_sbl.files.batch.parts import short_hash
 from doa_sbl.files.result_files import FORMATS
 
 RECORD = "doa-sbl-batch.json"
@@ -17,6 +18,10 @@ SPECTRA = "spectra"
 SIGNALS = "separated-signals"
 COPIES = tuple(f"results{ending}" for ending in FORMATS if ending != ".csv")  # made on request
 OUTPUTS = (RESULTS, INPUTS, FAILURES, TRACKS, FIGURE, SPECTRA, SIGNALS, SETTINGS, RECORD)
+
+
+def short_hash(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
 
 
 def name_for(capture: str) -> str:

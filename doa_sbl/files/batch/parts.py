@@ -1,7 +1,5 @@
 """The finished pieces of a batch, from which it resumes and from which its outputs are put together."""
 
-import hashlib
-import os
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from doa_sbl.files.batch.layout import short_hash
 from doa_sbl.model.notes import Note, NoteKind, as_note
 from doa_sbl.model.results import Scope, Tally
 
@@ -53,10 +52,6 @@ class Part(msgspec.Struct):
 def part_key(name: str, state: str) -> str:
     """Names the parts of the input `name`, while its files are in this `state`."""
     return f"{short_hash(name)}-{short_hash(state)}"
-
-
-def short_hash(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
 
 
 class PartStore:
