@@ -101,9 +101,10 @@ class CaptureSource(Source):
         framer.restart(stretch.start_s, first)
         self._reading = None if stretch.n_snapshots else framer
         notes: dict[str, None] = {}  # that wait for a block
+        read = stretch.series.reader()
         for start, stop in framer.seek(frame, stretch.series.count):
             with reading():
-                samples = stretch.series.read(start, stop)
+                samples = read(start, stop)
             if stretch.full_scale:
                 numbers = stretch.series.channels or range(len(samples))
                 notes |= dict.fromkeys(clipping_note(numbers[row]) for row in _clipped(samples, stretch.full_scale))

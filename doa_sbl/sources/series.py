@@ -1,5 +1,6 @@
 """A stored array as one series of snapshots, whatever the order of its axes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,9 @@ from numpy.typing import NDArray
 
 from arrays.calibration import aligned
 from doa_sbl.files.captures.stored import Stored, to_complex
+
+_MANY_RUNS = 512  # from which seeking costs more than reading
+_AHEAD_VALUES = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,21 @@ class Series:
         samples = aligned(np.pad(self._read(start, end), ((0, 0), (0, stop + longest - end))), self.lags)
         samples[:, max(end - longest - start, 0) :] = 0
         return samples
+
+    def reader(self) -> Callable[[int, int], NDArray[Any]]:
+        """`read`, for one pass. Where each frame is spread all over the file, it reads ever further ahead."""
+        if "f" not in self.axes or self.stored.runs(self.axes.index("f")) < _MANY_RUNS:
+            return self.read
+        first, held = 0, np.empty((0, 0))
+
+        def read(start: int, stop: int) -> NDArray[Any]:
+            nonlocal first, held
+            if start < first or stop > first + held.shape[1] or not held.size:
+                ahead = min(4 * held.shape[1], _AHEAD_VALUES // self.extent("m"), self.count - start)
+                first, held = start, self.read(start, max(stop, start + ahead))
+            return held[:, start - first : stop - first].copy()
+
+        return read
 
     def _read(self, start: int, stop: int) -> NDArray[Any]:
         axes = "l".join(self.axes.rsplit("m", 1)) if self.is_covariance else self.axes

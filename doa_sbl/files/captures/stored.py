@@ -24,6 +24,10 @@ class Stored(ABC):
     def read(self, axis: int, start: int, stop: int) -> NDArray[Any]:
         """Indices `start` to `stop` of one axis, which must exist, and the whole of the others."""
 
+    def runs(self, axis: int) -> int:
+        """How many separate runs of the file a slice of this axis lies in, roughly."""
+        return math.prod(self.shape[:axis])
+
 
 class Sliced(Stored):
     """Anything that NumPy's slices work on."""
@@ -33,6 +37,9 @@ class Sliced(Stored):
 
     def read(self, axis: int, start: int, stop: int) -> NDArray[Any]:
         return self._values[(slice(None),) * axis + (slice(start, stop),)]
+
+    def runs(self, axis: int) -> int:
+        return 1 if isinstance(self._values, np.ndarray) else super().runs(axis)
 
 
 class Packed(Stored):
@@ -67,6 +74,9 @@ class Reversed(Stored):
     def read(self, axis: int, start: int, stop: int) -> NDArray[Any]:
         return self._inner.read(len(self.shape) - 1 - axis, start, stop).T
 
+    def runs(self, axis: int) -> int:
+        return self._inner.runs(len(self.shape) - 1 - axis)
+
 
 class Converted(Stored):
     """A function of the same slice of several arrays. `shape` is the result's, if that differs in another axis."""
@@ -80,6 +90,9 @@ class Converted(Stored):
     def read(self, axis: int, start: int, stop: int) -> NDArray[Any]:
         with np.errstate(invalid="ignore", over="ignore"):
             return self._convert(*(part.read(axis, start, stop) for part in self._parts))
+
+    def runs(self, axis: int) -> int:
+        return self._parts[0].runs(axis)
 
 
 class Joined(Stored):
