@@ -104,7 +104,7 @@ def _even_width(length: float, step: float) -> float:
 
 
 def _cut_plane(array: SensorArray, view: View) -> list[Sectors]:
-    """For the whole side of an upright or a level panel, evenly in both sines. Each row is a sector."""
+    """For the whole side of an upright or a level panel, evenly in both sines."""
     azimuth, elevation = view.azimuth, view.elevation
     if azimuth.high - azimuth.low == 180 == elevation.high - elevation.low and not math.isnan(azimuth.broadside):
         axes = unit_vectors([(azimuth.broadside + 90, 0), (0, 90), (azimuth.broadside, 0)])
@@ -112,12 +112,17 @@ def _cut_plane(array: SensorArray, view: View) -> list[Sectors]:
         axes = unit_vectors([(0, 0), (90, 0), (0, elevation.broadside)])
     else:
         return []
+    return [_cut_rows(array, view, axes), _cut_rows(array, view, axes[[1, 0, 2]])]
+
+
+def _cut_rows(array: SensorArray, view: View, axes: Reals) -> Sectors:
+    """Each row is a sector. The unit vectors `axes` (3, 3) lie along the rows, across them, and normal to the panel."""
 
     def toward(across: Reals | float, up: Reals | float) -> Reals:
         first, second = np.broadcast_arrays(across, up)
         vectors = np.stack([first, second, np.sqrt(1 - first**2 - second**2)], axis=-1)
         directions = directions_of(vectors.reshape(-1, 3) @ axes)
-        directions[:, 0] = azimuth.low + (directions[:, 0] - azimuth.low) % 360
+        directions[:, 0] = view.azimuth.low + (directions[:, 0] - view.azimuth.low) % 360
         return directions.reshape(*first.shape, 2)
 
     needed = 4 * math.pi * (array.positions[array.in_use] @ axes[:2].T).std(axis=0) / STEP_TWO_ANGLES
@@ -129,7 +134,7 @@ def _cut_plane(array: SensorArray, view: View) -> list[Sectors]:
         np.hypot(across, up) / (1 - _RIM / max(size, count)), 1
     )  # no angle has a slope on the rim itself
     directions = toward(across / shrink, up / shrink)
-    return [_shifted(array, directions, is_inside, toward(across, 0.0), toward(0.0, up[:, 0]), toward(0.0, 0.0))]
+    return _shifted(array, directions, is_inside, toward(across, 0.0), toward(0.0, up[:, 0]), toward(0.0, 0.0))
 
 
 def _shifted(

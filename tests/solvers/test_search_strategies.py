@@ -62,3 +62,8 @@ def test_the_survey_of_a_level_array_looks_into_its_sky():
 def test_many_faint_echoes_are_not_given_up_as_errors():
     strengths = (25, *[3] * 11)
     assert share_right(run(ds.ula(64), spaced(12, 0.8), strengths, 256, real.coherent, frames=20, jitter=1), 0.5) >= 0.9
+
+
+def test_a_source_that_fits_the_horizon_well_still_gets_its_height():
+    outcomes = run(ds.uca(24, 1.91), [(40, 11)], 15, frames=100)
+    assert np.mean([found.elevation[0] > 0 for found, _ in outcomes]) >= 0.97

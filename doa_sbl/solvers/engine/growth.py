@@ -273,7 +273,7 @@ def prune(problem: Problem, work: Search, sources: Sources, tested: int, fewest:
     pruned = work.pruned
     while sources.count > max(fewest, 0):
         k = weakest(sources)
-        if sources.count <= most and (k == tested == sources.count - 1 or _is_plain(problem, sources, k)):
+        if sources.count <= most and (k == tested == sources.count - 1 or is_plain(problem, sources, k)):
             return
         assign(pruned, sources, k)
         refine(problem, work.fit, pruned, TOLERANCE)
@@ -284,7 +284,7 @@ def prune(problem: Problem, work: Search, sources: Sources, tested: int, fewest:
 
 
 @inlined
-def _is_plain(problem: Problem, sources: Sources, k: int) -> bool:
+def is_plain(problem: Problem, sources: Sources, k: int) -> bool:
     """Whether a source is so strong, and all so far apart, that no move of the others could make up for it."""
     is_sparse = sources.crowding < _SPARSE and 4 * sources.count <= problem.size
     return is_sparse and sources.strength[k] > _PLAIN * (problem.snapshots + 8 - math.log(problem.false_alarm))

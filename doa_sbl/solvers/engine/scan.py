@@ -34,7 +34,7 @@ from doa_sbl.solvers.engine.problem import (
 _BATCH = 8  # B, the vectors that share one pass over the dictionary
 _HALF_SPLIT = 0.4  # rms radians of phase: the halves start a little under half a beam apart
 _ROUNDING, _CROWD_ROUNDING = 2e-3, 1e-5  # floors of s, which keep rounding from favouring the atoms next to a source
-_LIFT = 0.1  # radians above the horizon, where an atom of the sky starts if the scan finds it on the horizon
+LIFT = 0.1  # radians above the horizon, where an atom of the sky starts if the scan finds it on the horizon
 _LEAST_EXCESS = 0.05  # of the noise in its beam: the variance at which an atom starts, however little it promises
 _FAINTEST = 1e-3  # the least share of the residual that a new atom's first variance stands for
 
@@ -208,7 +208,7 @@ def append(problem: Problem, scan: Scan, sources: Sources, index: int) -> float:
     place[AZIMUTH] = _on_span(problem, AZIMUTH, grid[AZIMUTH, index])
     place[ELEVATION] = _on_span(problem, ELEVATION, grid[ELEVATION, index])
     if problem.in_view and place[ELEVATION] == 0:
-        place[ELEVATION] = _LIFT
+        place[ELEVATION] = LIFT
     place[CURVATURE] = sources.cloud[k] = 0.0
     room = _extend_basis(problem, scan, sources, k, 0.0)
     _add_overlaps(problem, scan, basis[k : k + 1], -1.0, scan.s)

@@ -8,7 +8,7 @@ from arrays.jit.compiled import inlined, routine
 from arrays.jit.structs import Single1
 from doa_sbl.solvers.algebra import dot, energy, power
 from doa_sbl.solvers.engine.fit import evaluate, respond_white, unshrink
-from doa_sbl.solvers.engine.growth import TOLERANCE, Search, grow, prune
+from doa_sbl.solvers.engine.growth import TOLERANCE, Search, grow, is_exhausted, is_plain, prune, weakest
 from doa_sbl.solvers.engine.newton import refine
 from doa_sbl.solvers.engine.problem import (
     AZIMUTH,
@@ -23,7 +23,7 @@ from doa_sbl.solvers.engine.problem import (
     look,
     total_misfit,
 )
-from doa_sbl.solvers.engine.scan import Scan, append, begin, best_of, correlate, rate
+from doa_sbl.solvers.engine.scan import LIFT, Scan, append, begin, best_of, correlate, rate
 from doa_sbl.solvers.engine.significance import is_explained, is_puzzling, margin, score
 
 _RIVAL = 0.3  # a first atom with this part of the best one's gain is worth a start of its own
@@ -44,10 +44,15 @@ def search_views(
     chosen = 0
     for view in range(len(problem.plan.views)):
         look(problem, view)
-        assign(rival, start, -1)
-        search(problem, work, rival, min(fewest, problem.most))
-        if rival.count < min(rank, problem.most) and is_puzzling(problem, rival):
-            _take_on_trust(problem, work, rival, trusted, min(rank, problem.most), fewest)
+        if view and _is_complete(problem, work, sources):
+            assign(rival, sources, -1)
+            for k in range(rival.count):
+                rival.places[k, ELEVATION] = rival.places[k, ELEVATION] or LIFT
+        else:
+            assign(rival, start, -1)
+            search(problem, work, rival, min(fewest, problem.most))
+            if rival.count < min(rank, problem.most) and is_puzzling(problem, rival):
+                _take_on_trust(problem, work, rival, trusted, min(rank, problem.most), fewest)
         if view:
             simplify(problem, work, rival)
         if not view or (rival.count and (not sources.count or score(problem, rival) < score(problem, sources))):
@@ -56,6 +61,12 @@ def search_views(
         if sources.count <= rank and is_explained(problem, sources):
             break
     look(problem, chosen)
+
+
+@inlined
+def _is_complete(problem: Problem, work: Search, sources: Sources) -> bool:
+    """Whether strong sources on the horizon leave no other in the sky, so that only their heights are open."""
+    return sources.count > 0 and is_plain(problem, sources, weakest(sources)) and is_exhausted(problem, work, sources)
 
 
 @routine
