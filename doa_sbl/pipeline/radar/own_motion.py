@@ -22,6 +22,7 @@ _FASTEST = 80.0  # m/s
 _PER_SPEED = 0.05  # cost of each m/s, which settles ties between aliases
 _CONVINCING = 14.0  # log odds against velocities at random: 6 for the search, and 8 to spare
 _NARROWEST = math.radians(15)  # that the still things must span, or they could be one vehicle
+_UNEXPLAINED = 0.25  # share of the variance of their velocities that a fast radar's motion may leave
 _BIN_ERROR = 0.25  # Doppler bins
 _SPEED_ERROR = 0.015  # share of the speed, for things above and below the radar
 _BOARD_BLUR, _MOST_BLUR = 1.0, 10.0  # degrees: what no misfit shows of a board's errors; a limit near endfire
@@ -66,7 +67,13 @@ def fit_velocity(seen: Candidates, chirp: Chirp) -> Reals | None:
     _add_odds(own[None], *judges, *scales, final)
     azimuths = np.sort(np.arctan2(toward[is_still, 1], toward[is_still, 0]))
     is_wide = len(azimuths) > 3 and azimuths[-2] - azimuths[1] > _NARROWEST
-    return own if final[0] > _CONVINCING and is_wide else None
+    if final[0] <= _CONVINCING or not is_wide:
+        return None
+    # At a high speed the errors are wide, and any bunch of velocities fits. It must also vary as a still world does.
+    velocity, weights = seen.velocity[rows, wraps], weights**2
+    left, spread = velocity + toward @ own, velocity - np.average(velocity, weights=weights)
+    is_shaped = weights @ left**2 < _UNEXPLAINED * (weights @ spread**2)
+    return own if is_shaped or np.hypot(*own) < chirp.max_velocity else None
 
 
 def stillness(own: Reals, velocity: Reals, toward: Reals, blur: Reals, chirp: Chirp) -> tuple[Reals, Reals]:

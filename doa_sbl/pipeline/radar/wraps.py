@@ -28,6 +28,7 @@ _OUT_OF_VIEW = 3.0  # the cost of a direction outside the field of view that was
 # The costs of a speed past the Doppler limit. A radar at rest was set up for its scene; one that moves meets traffic.
 _FAST, _FAST_IN_TRAFFIC, _KEEPING_PACE, _ONCOMING = 6.0, 3.0, 1.0, 2.0
 _STILL_FREEDOM = 8.0  # the independent cells that a still world counts as, on a board with errors
+_AT_REST = 5.0  # log odds of a radar within a Doppler bin of rest, over one at any other velocity
 _BUNCHED = 0.4
 _PER_WRAP = 0.1  # which settles ties
 _SAME_OBJECT_M, _SAME_OBJECT_MPS = 2.5, 1.0
@@ -95,9 +96,10 @@ class Wraps:
         toward[:, 2] -= np.median(toward[:, 2])
         toward[:, 0] = np.sqrt(np.maximum(1 - toward[:, 1] ** 2 - toward[:, 2] ** 2, 0))
         seen = Candidates(velocities, toward[each], blur(fits.rows[:, 0])[each], cost - walked)
-        own = fit_velocity(seen, self._chirp)
+        own = None if self._finder.settings.remove_clutter else fit_velocity(seen, self._chirp)
         speeds = (seen.cost + _speed_cost(seen, own, self._chirp)).min(axis=1)
         cost = np.mean(self._direction_cost(fits) + speeds) + np.minimum(walked, _SURE).sum()
+        cost -= _AT_REST * (own is not None and np.hypot(*own) < self._chirp.velocity_step)
         return cost + _STILL_FREEDOM * math.log(_unrest(seen, own, self._chirp))
 
     def move_together(self, which: Indices) -> bool:
@@ -158,12 +160,15 @@ def _speed_cost(seen: Candidates, own: Reals | None, chirp: Chirp) -> Reals:
 
 
 def _unrest(seen: Candidates, own: Reals | None, chirp: Chirp) -> float:
-    """m/s by which the stiller half of the cells miss a still world, or would miss it by chance if there is none."""
-    by_chance = chirp.max_velocity / 4
-    if own is None:
-        return by_chance
-    misses = np.where(seen.cost < np.inf, np.abs(seen.velocity + seen.toward[..., :2] @ own), np.inf).min(axis=1)
-    return min(np.sort(misses)[: len(misses) // 2].mean() + chirp.velocity_step / 10, by_chance)
+    """m/s by which the better half of the cells miss a still world, or one common velocity if that fits better.
+
+    Any bunch of velocities is roughly the still world of some wrap, which says nothing for that wrap.
+    """
+    velocity = np.where(seen.cost < np.inf, seen.velocity, np.nan)
+    common = np.median(velocity[np.arange(len(velocity)), np.nanargmin(np.abs(velocity), axis=1)])
+    expected = [common] if own is None else [common, -seen.toward[..., :2] @ own]
+    misses = np.sort([np.nanmin(np.abs(velocity - each), axis=1) for each in expected])
+    return misses[:, : len(velocity) // 2].mean(axis=1).min() + chirp.velocity_step / 10
 
 
 def _best(evidence: Reals, speed_cost: Reals, slots: int) -> tuple[Indices, Reals]:

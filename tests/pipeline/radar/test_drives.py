@@ -57,6 +57,15 @@ def test_a_narrow_scene_does_not_talk_an_exact_board_into_errors(speed):
     assert not picture.notes
 
 
+@pytest.mark.parametrize(("gain_error", "width"), [(0, 50), (0.25, 50), (0, 15)])
+def test_a_crowd_that_walks_away_is_no_still_world_of_another_wrap(gain_error, width):
+    for seed in range(10):
+        velocity, azimuth = np.random.default_rng(seed).uniform([1, -width], [3, width], (30, 2)).T
+        targets = 3 + 0.9 * np.arange(30), velocity, azimuth
+        cube = simulate_radar("awr1843boost", TOWN, *targets, snr_db=12, gain_error=gain_error, seed=seed)
+        assert estimate_radar(cube, "awr1843boost", TOWN).points["velocity_mps"] == pytest.approx(2, abs=1.2)
+
+
 def test_a_second_target_beside_each_is_not_taken_for_errors():
     chirp, ranges = make_chirp(loops=16), np.repeat(2 + np.arange(20.0), 2)
     tones = np.exp(2j * np.pi * np.outer(ranges[::2] / chirp.range_step, np.arange(256)) / 256).sum(axis=0)
