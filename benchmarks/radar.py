@@ -1,6 +1,6 @@
 """One radar frame from file to points, against a plain NumPy chain with FFT angles. The goal is twice its speed.
 
-The two also meet a street, where their points, ghosts and errors are compared.
+The two also meet a street, where their points, ghosts and errors are compared. Last comes a cascade's frame.
 """
 
 import argparse
@@ -10,14 +10,17 @@ import sys
 import tempfile
 import time
 import timeit
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 
+from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.settings import Settings
 from doa_sbl.pipeline.process import process
+from doa_sbl.pipeline.radar import estimate_radar
 from doa_sbl.sources.opening import open_source
-from doa_sbl.sources.radar import simulate_capture
+from doa_sbl.sources.radar import simulate_capture, simulate_radar
 from doa_sbl.sources.radar.simulator import example_config
 
 GOAL = 2.0
@@ -99,6 +102,24 @@ def compare_on_streets(folder, settings, chirp, frames=10):
         print(f"{name:12} {found / frames:.1f} found, {ghosts / frames:.1f} ghosts, rms errors {rms}")
 
 
+def time_cascade(count=100):
+    """A drive at 5 m/s with 12 TX and 16 RX, in both angles, at 5 to 25 dB and with 15% gain errors."""
+    sweep = {"start_frequency": 77e9, "slope": 79e12, "sample_rate": 8e6, "samples": 256, "chirp_seconds": 45e-6}
+    chirp = Chirp(**sweep, loops=32, transmitters=tuple(range(12)), receivers=tuple(range(16)))
+    rng = np.random.default_rng(0)
+    ranges, azimuth, elevation, snr_db = rng.uniform([2, -50, -8, 5], [14, 50, 8, 25], (count, 4)).T
+    velocities = -5 * np.cos(np.radians(azimuth)) * np.cos(np.radians(elevation))
+    cube = simulate_radar(
+        "mmwcas", chirp, ranges, velocities, azimuth, elevation, snr_db=snr_db, gain_error=0.15, seed=0
+    )
+    tracemalloc.start()
+    points = estimate_radar(cube, "mmwcas", chirp, workers=1).points
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    seconds = min(timeit.repeat(lambda: estimate_radar(cube, "mmwcas", chirp, workers=1), number=1, repeat=3))
+    print(f"A cascade: {len(points['range_m'])} points of {count} targets in {seconds:.2f} s, with {peak >> 20} MiB")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=100)
@@ -126,6 +147,7 @@ def main():
         print(f"{name:12} {1e3 * medians[name]:7.2f} ms  {len(found)} points, {right}")
     ratio = medians["plain NumPy"] / medians["doa-sbl"]
     print(f"{ratio:.2f}x, goal {GOAL:g}x", "" if ratio >= GOAL else "SHORT")
+    time_cascade()
     return int(ratio < GOAL)
 
 

@@ -1,7 +1,13 @@
-"""An FMCW MIMO frame to a point cloud: a pair in one cell, and a target three times over the Doppler limit."""
+"""An FMCW MIMO frame to a point cloud: a pair in one cell, and a target three times over the Doppler limit.
+
+Then objects are followed through many frames.
+"""
+
+import numpy as np
 
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.pipeline.radar import estimate_radar
+from doa_sbl.pipeline.tracks import track
 from doa_sbl.sources.radar import simulate_radar
 
 chirp = Chirp(
@@ -21,4 +27,16 @@ print(f"The Doppler limit is {chirp.max_velocity:.1f} m/s, and the beam is 14 de
 print(frame)
 frame.plot("radar.png")
 frame.cell(range_m=9, velocity_mps=0).plot("radar_cell.png", truth=[-4, 3])
-print("Saved radar.png and radar_cell.png")
+
+# A second of frames, in which a cyclist crosses and a car of three points comes nearer.
+frames = []
+for time in np.arange(20) * 0.05:
+    x, y = np.array([[8, -3 + 4 * time], *([distance - 6 * time, 3] for distance in (16, 17, 18))]).T
+    ranges = np.hypot(x, y)
+    velocities = (x * [0, -6, -6, -6] + y * [4, 0, 0, 0]) / ranges
+    cube = simulate_radar("awr1642boost", chirp, ranges, velocities, np.degrees(np.arctan2(y, x)), seed=len(frames))
+    frames.append(estimate_radar(cube, "awr1642boost", chirp))
+objects = track(frames, frame_seconds=0.05)
+print(objects.to_dataframe()[["track", "points", "x_m", "y_m", "vx_mps", "vy_mps"]].tail(2).round(2))
+objects.plot("radar_objects.png")
+print("Saved radar.png, radar_cell.png and radar_objects.png")

@@ -1,5 +1,6 @@
 """The int16 words of a raw radar capture: reading them, and which sample each one is."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -106,6 +107,7 @@ def _words(samples: int, chirp: Chirp, adc: Adc) -> int:
     return len(chirp.receivers) * samples * (1 if adc.is_real else 2) * GROUP // len(adc.kept)
 
 
+@functools.lru_cache(maxsize=16)
 def word_places(chirp: Chirp, adc: Adc) -> NDArray[np.uint32]:
     """Where in one chirp's words each value of (RX, sample, I and Q) lies."""
     receivers, parts = len(chirp.receivers), 1 if adc.is_real else 2

@@ -16,8 +16,10 @@ from arrays.jit.compiled import inlined, kernel, routine
 from arrays.jit.lanes import SINGLES, load, store
 from arrays.jit.structs import zeros
 from arrays.jit.tiles import transpose
+from doa_sbl.model.recycling import Recycler
 
 _GROUPS = 16  # of sixteen samples, fetched together so that memory is read in long runs
+_SPECTRA = Recycler()
 _ODD_POWERS = 0xAAAAAAAA  # of two
 
 Singles = NDArray[np.float32]
@@ -30,7 +32,7 @@ def both_ffts(frame: Cube, by_loop: Singles, by_sample: Singles) -> Cube:
     loops, _, samples = frame.shape
     if (loops * samples).bit_count() > 1 or min(loops, samples) < SINGLES:
         return scipy.fft.fft(doppler_fft(frame, by_loop, by_sample), overwrite_x=True)
-    out, frame = np.empty_like(frame), frame.view()
+    out, frame = _SPECTRA.empty(frame.shape, np.complex64), frame.view()
     frame.flags.writeable = False
     work = zeros(samples // SINGLES, loops + 1, 2 * SINGLES, dtype=np.float32)
     line, rising = zeros(samples, 2 * SINGLES, dtype=np.float32), np.arange(max(loops, samples))

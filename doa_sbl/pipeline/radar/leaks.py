@@ -67,8 +67,8 @@ def likeness(first: Patterns, second: Patterns, slack: float) -> float:
     for m in range(len(first)):
         a, b = np.complex128(first[m]), np.complex128(second[m])
         product += a * b.conjugate()
-        one += a.real**2 + a.imag**2
-        other += b.real**2 + b.imag**2
+        one += a.real * a.real + a.imag * a.imag
+        other += b.real * b.real + b.imag * b.imag
     return min(math.sqrt((product.real**2 + product.imag**2) / (one * other)) + slack, 1.0) if one * other else 1.0
 
 

@@ -80,7 +80,7 @@ def _scan(
     for c in range(len(snapshots)):
         snapshot, energy = snapshots[c], 1e-300
         for value in snapshot:
-            energy += value.real**2 + value.imag**2
+            energy += value.real * value.real + value.imag * value.imag
         scale, zero = 1 / math.sqrt(energy), splat(np.float32(0))
         for first in range(0, len(power), SINGLES):
             total = zero

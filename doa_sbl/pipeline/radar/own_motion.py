@@ -125,7 +125,8 @@ def _pair_up(order: NDArray[np.intp], velocity: Reals, toward: Reals, cost: Real
 
 @inlined
 def _variance(forward: float, left: float, x: Reals, y: Reals, blur: Reals, least: float) -> Reals:
-    return least**2 + _SPEED_ERROR**2 * (forward**2 + left**2) + ((forward * y - left * x) * blur) ** 2
+    sideways = (forward * y - left * x) * blur
+    return least * least + _SPEED_ERROR * _SPEED_ERROR * (forward * forward + left * left) + sideways * sideways
 
 
 @kernel
@@ -141,7 +142,8 @@ def _add_odds(
                 x, y = toward[c, w, 0], toward[c, w, 1]
                 for h in range(len(proposals)):
                     variance = _variance(proposals[h, 0], proposals[h, 1], x, y, blur[c, w], least)
-                    square = (velocity[c, w] + x * proposals[h, 0] + y * proposals[h, 1]) ** 2
+                    miss = velocity[c, w] + x * proposals[h, 0] + y * proposals[h, 1]
+                    square = miss * miss
                     if square < 12 * variance:
                         density = math.exp(-square / (2 * variance) - cost[c, w]) / math.sqrt(2 * math.pi * variance)
                         odds[h] += math.log1p(span * density)

@@ -69,7 +69,8 @@ class RangeDoppler:
     @functools.cached_property
     def channel_levels(self) -> Reals:
         """(channels,) the median power of each weighted channel, which is a measure of its noise."""
-        sizes = np.abs(self.cells.ravel().take(_probes(*self.cells.shape)))
+        sizes = np.empty((self.chirp.channels, _PROBES), np.float32)
+        _probe(self.cells, sizes)
         sizes.partition(_PROBES // 2, axis=1)
         return (sizes[:, _PROBES // 2] * self.weights) ** 2
 
@@ -102,12 +103,16 @@ def _shortened(chirp: Chirp, samples: int) -> Chirp:
     return replace(chirp, samples=samples, sample_rate=chirp.sample_rate * samples / chirp.samples, half_band=False)
 
 
-@functools.lru_cache(maxsize=4)
-def _probes(loops: int, channels: int, samples: int) -> Indices:
-    """(channels, _PROBES) cells from all over the map. They come in fours, which memory gives as fast as one."""
-    places = np.linspace(0, loops * samples - 7, _PROBES // 4).astype(np.intp)[:, None] + np.arange(0, 8, 2)
-    doppler, ranges = np.divmod(places.ravel(), samples)
-    return (doppler * channels + np.arange(channels)[:, None]) * samples + ranges
+@kernel
+def _probe(cells: Cube, sizes: NDArray[np.float32]) -> None:
+    """The sizes of cells from all over the map. They come in fours, which memory gives as fast as one."""
+    loops, channels, samples = cells.shape
+    for first in range(0, _PROBES, 4):
+        for k in range(4):
+            d, r = divmod(first * (loops * samples - 7) // (_PROBES - 4) + 2 * k, samples)
+            for m in range(channels):
+                value = np.complex128(cells[d, m, r])
+                sizes[m, first + k] = math.sqrt(value.real * value.real + value.imag * value.imag)
 
 
 def _transform(frame: Cube, kept: int) -> Cube:
@@ -161,4 +166,5 @@ def _add_power(parts: NDArray[np.float32], weights: Reals, power: Reals) -> None
         for m in range(len(weights)):
             row, weight = parts[d, m], weights[m]
             for r in range(len(total)):
-                total[r] += weight * (np.float64(row[2 * r]) ** 2 + np.float64(row[2 * r + 1]) ** 2)
+                real, imag = np.float64(row[2 * r]), np.float64(row[2 * r + 1])
+                total[r] += weight * (real * real + imag * imag)

@@ -14,10 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.jit.compiled import kernel
-from arrays.kinds import Reals
+from arrays.kinds import Complexes, Reals
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.taper import window
 from doa_sbl.pipeline.radar.detection import Detections
+from doa_sbl.pipeline.radar.doppler import Cube
 from doa_sbl.pipeline.radar.range_doppler import Indices, RangeDoppler
 
 MOST_WRAPS = 4  # to each side, or the number of chirps in a loop if that is more
@@ -60,14 +61,10 @@ class Walk:
 
     def _compare(self, spectrum: RangeDoppler, cells: Detections, across: Reals, along: Reals) -> None:
         chirp = spectrum.chirp
-        rows = (cells.doppler[:, None] + _STEPS) % chirp.loops
-        columns = (cells.ranges[:, None] + _STEPS) % chirp.samples
-        around = spectrum.cells[rows[:, :, None], :, columns[:, None]].reshape(-1, 9, chirp.channels)
-        # Each cell's own snapshot is the beam toward its targets, whatever the array.
-        beam = around[:, 4].conj() * spectrum.weights
-        beam *= spectrum.weights / np.linalg.norm(beam, axis=1, keepdims=True)
-        peaks = np.vecdot(beam.conj().astype(np.complex64)[:, None], around) @ _whitener()
-        energy = np.sum(np.abs(peaks) ** 2, axis=1)
+        around = np.empty((len(across), 9), complex)
+        _look_around(spectrum.cells, cells.doppler, cells.ranges, spectrum.weights, around)
+        peaks = around @ _whitener()
+        energy = np.vecdot(peaks, peaks).real
         floor = cells.noise + _SHAPE_ERROR * energy / 2
 
         def misfit(which: Indices, shifts: Reals) -> Reals:
@@ -93,7 +90,26 @@ def _model_peaks(chirp: Chirp, shifts: Reals, across: Reals, along: Reals) -> ND
 
 
 @kernel
-def _draw_walks(walk: Reals, across: Reals, along: Reals, turned: NDArray[np.complex128]) -> None:
+def _look_around(cells: Cube, doppler: Indices, ranges: Indices, weights: Reals, around: Complexes) -> None:
+    """The 3 x 3 cells about each. A cell's own snapshot is the beam toward its targets, whatever the array."""
+    loops, channels, samples = cells.shape
+    for c in range(len(doppler)):
+        d, r, energy = doppler[c], ranges[c], 0.0
+        rows, columns = (d - 1, d, (d + 1) % loops), (r - 1, r, (r + 1) % samples)
+        for k in range(9):
+            around[c, k] = 0
+        for m in range(channels):
+            beam = np.complex128(cells[d, m, r]).conjugate() * weights[m]
+            energy += beam.real * beam.real + beam.imag * beam.imag
+            for i in range(3):
+                for j in range(3):
+                    around[c, 3 * i + j] += beam * weights[m] * cells[rows[i], m, columns[j]]
+        for k in range(9):
+            around[c, k] *= 1 / math.sqrt(energy)
+
+
+@kernel
+def _draw_walks(walk: Reals, across: Reals, along: Reals, turned: Complexes) -> None:
     """At each moment of the frame, a Hann window's spectrum in three range bins, times the Doppler phase."""
     for c in range(len(walk)):
         step = cmath.rect(1.0, 2 * math.pi * across[c] / _NODES)
