@@ -31,6 +31,13 @@ def decibels(power: ArrayLike) -> NDArray[np.float64]:
     return 10 * np.log10(np.maximum(power, 1e-300))
 
 
+def with_bearings(columns: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """The rows less those of sources that may be straight overhead, whose azimuth is chance. A radar's points stay."""
+    if "x_m" in columns or not (is_overhead := np.asarray(columns.get("azimuth_std_deg", 0)) >= 180).any():
+        return columns
+    return {name: values[~is_overhead] for name, values in columns.items()}
+
+
 class RadarScope(NamedTuple):
     """How far a radar sees in m and m/s, and the size of its bins."""
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doa_sbl.files.atomic import save_figure
-from doa_sbl.model.results import Results
+from doa_sbl.model.results import Results, with_bearings
 
 _BEARING = ("frame", "time_s", "azimuth_deg", "power_db")
 _PLACE = ("x_m", "y_m", "velocity_mps", "moving", "track")
@@ -18,8 +18,8 @@ _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 def points_of(results: Results) -> NDArray[np.float64]:
     """(K, N) the columns that a figure needs."""
-    names = _names(results.columns)
-    return np.stack([results.columns[name] for name in names], axis=1, dtype=float)
+    rows = with_bearings(results.columns)
+    return np.stack([rows[name] for name in _names(rows)], axis=1, dtype=float)
 
 
 def unpack_points(content: bytes, columns: Container[str]) -> NDArray[np.float64]:

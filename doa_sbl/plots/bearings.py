@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from doa_sbl.model.results import with_bearings
 from doa_sbl.plots.figures import new_figure
 from doa_sbl.plots.radar import scene_figure
 
@@ -14,6 +15,7 @@ def rows_figure(columns: dict[str, NDArray[Any]], *, managed: bool = False, capt
     """A table's bearings against time, or the frame's number where a time is not known. A radar's, from above."""
     if len(x := columns.get("x_m", np.empty(0))) and np.isfinite(x).all():
         return scene_figure(columns, has_paths=captures == 1, managed=managed)
+    columns = with_bearings(columns)
     times = columns.get("time_s", np.empty(0))
     when, label = (times, "time (s)") if len(times) and np.isfinite(times).all() else (columns["frame"], "frame")
     if captures > 1:

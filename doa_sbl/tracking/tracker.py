@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from arrays.angles import compass_bearing
 from arrays.kinds import Reals
 from doa_sbl.model.errors import InputError
-from doa_sbl.model.results import Results, Scope, Timeline
+from doa_sbl.model.results import Results, Scope, Timeline, with_bearings
 from doa_sbl.model.settings import Settings
 from doa_sbl.tracking.directions import Directions
 from doa_sbl.tracking.points import Columns, Coordinate, Followed, Points, PointTracker
@@ -66,8 +66,7 @@ class Tracker:
         is_timed = bool(np.isfinite(frames["time_s"]).all())
         times = frames["time_s"] if is_timed else frames["frame"] * _UNTIMED_SECONDS
         subject, points = self._following = self._following or self._start(scope, "frequency_hz" in detections)
-        if not scope.radar and (is_overhead := detections["azimuth_std_deg"] >= 180).any():  # it has no bearing
-            detections = {name: values[~is_overhead] for name, values in detections.items()}
+        detections = with_bearings(detections)
         labels = {name: values for name, values in detections.items() if name not in frames}
         followed = points.follow(
             times, subject.as_points(np.searchsorted(frames["frame"], detections["frame"]), labels)

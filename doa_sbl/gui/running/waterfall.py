@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from doa_sbl.gui.running.spectrum import Spectrum
 from doa_sbl.model.frames import Block
-from doa_sbl.model.results import Results
+from doa_sbl.model.results import Results, with_bearings
 
 ROWS, COLUMNS = 200, 720
 SHADES = 256
@@ -76,7 +76,7 @@ class Waterfall:
             return
         (block, results, _, tracks), count = self._newest, self._newest_rows
         self.image[:count], self.marks[:count] = self._row, 0
-        found = results.columns
+        found = results.columns if self._spectrum.axis else with_bearings(results.columns)
         self._mark(self._spectrum, block, found, INKS * self._levels(found) + (tracks is not None), is_track=False)
         if tracks is not None:
             rows = tracks.columns

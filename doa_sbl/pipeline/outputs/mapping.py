@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from doa_sbl.files import kraken_app
 from doa_sbl.files.atomic import writable
 from doa_sbl.model.destinations import Destinations
 from doa_sbl.model.notes import CLIPPING, as_note
-from doa_sbl.model.results import Results
+from doa_sbl.model.results import Results, with_bearings
 
 _PERIOD_SECONDS = 0.1  # the programs ask about once a second
 
@@ -32,6 +33,7 @@ class MapFiles:
     def add(self, capture: str, results: Results) -> None:
         if "bearing_deg" not in results.columns:
             self._to.check_heading(None)
+        results = replace(results, columns=with_bearings(results.columns))
         if _is_heard(results).any():
             self._latest = results, time.time()
         if time.monotonic() >= self._due:
