@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import soundfile
 from band_scenes import CARRIER, LENGTH, RATE, RING, RING_OPTIONS, arriving, band_noise, heard, normal
+from batch_scenes import read_rows
 from click.testing import CliRunner
 
 import doa_sbl as ds
@@ -203,3 +204,11 @@ def test_a_batch_reports_a_capture_without_a_waveform_and_keeps_its_rows():
     assert "no waveform" in report.inputs[0].cause
     assert "covariance.npy" in report.results.read_text()
     assert not list(Path("out/separated-signals").iterdir())
+    (row,) = read_rows(Path("out/inputs.csv"))
+    assert (row["status"], row["cause"]) == ("partial", report.inputs[0].cause)
+
+
+def test_the_table_of_inputs_names_each_folder_of_signals():
+    save_pair("pair.npy", 0)
+    ds.batch("pair.npy", "out", array="ula:8", signals=True)
+    assert Path("out", read_rows(Path("out/inputs.csv"))[0]["signals"], "sources.txt").is_file()

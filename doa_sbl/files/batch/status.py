@@ -13,7 +13,7 @@ from doa_sbl.model.results import Tally
 from doa_sbl.model.settings import as_flag
 
 FAILURES_HEADER = header(["frame", "cause"])
-_INPUTS_HEADER = header(["status", "frames", "empty", "failed", "sources", "cause", "notes", "spectra"])
+_INPUTS_HEADER = header(["status", "frames", "empty", "failed", "sources", "cause", "notes", "spectra", "signals"])
 
 
 @dataclass
@@ -46,7 +46,7 @@ def save_inputs(reports: Iterable[InputReport], skipped: set[str], path: Path) -
         for report in reports:
             tally = report.tally
             notes = " ".join(worded(note, as_flag) for note in tally.notes)
-            texts = map(message_text, [report.cause, notes, report.spectra])
+            texts = map(message_text, [report.cause, notes, report.spectra, report.signals])
             counts = [tally.frames, tally.empty, tally.failed, tally.sources]
             status = "skipped" if report.capture in skipped else report.status
             file.write(line([path_text(report.capture), status, *counts, *texts]))

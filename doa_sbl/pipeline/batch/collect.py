@@ -26,7 +26,7 @@ from doa_sbl.pipeline.bearing_history import BearingHistory, unpack_points
 def collect(
     inputs: list[Input], schedule: Schedule, folder: Path, settings: Settings
 ) -> tuple[list[InputReport], list[str]]:
-    """Write the folder's outputs, and return the captures' reports and the inputs that proved to be none.
+    """Write the folder's outputs, and return the inputs' reports and the names of those that proved to be no captures.
 
     results.csv comes last, so that a folder which has it has the others too.
     """
@@ -46,7 +46,7 @@ def collect(
             figure = drawing.submit(history.save, folder / layout.FIGURE)
             os.fsync(file.fileno())  # the figure is drawn while the disk takes the rows
             figure.result()
-    return [report for report in reports if report.capture not in notes], notes
+    return reports, notes
 
 
 def _keep_orphaned_rows(reports: list[InputReport], folder: Path) -> None:

@@ -8,7 +8,8 @@ from typing import Any
 
 from doa_sbl.files.batch.copies import plan_copies, write_copies
 from doa_sbl.files.batch.folder import claim
-from doa_sbl.files.batch.layout import RESULTS, has_rows
+from doa_sbl.files.batch.layout import INPUTS, RESULTS, has_rows
+from doa_sbl.files.batch.status import save_inputs
 from doa_sbl.files.provenance import named_files
 from doa_sbl.files.radar.recordings import is_radar
 from doa_sbl.model.errors import InputError
@@ -51,12 +52,12 @@ def batch(
     A file or frame that fails raises nothing: the report and the folder hold its cause.
     """
     settings = _with_overrides(settings or Settings(), overrides)
-    if signals and settings.radar_config:
-        raise InputError("A radar frame has no waveform to save. Drop signals.")
     tell, part = progress or (lambda _: None), 0.5 if signals else 1.0
     names = [captures] if isinstance(captures, str | os.PathLike) else captures
     inputs, skipped = find_inputs([os.fspath(name) for name in names], settings)
     has_points = any(is_radar(capture.path, settings) for capture in inputs)
+    if signals and has_points:
+        raise InputError("A radar frame has no waveform to save. Drop signals.")
     if spectra and has_points:
         raise InputError(
             "A radar frame has an angle spectrum for each cell, which a batch does not keep. Drop spectra."
@@ -82,9 +83,11 @@ def batch(
             write_copies(folder, copies)
             if signals:
                 save_signals(inputs, reports, folder, settings, workers, lambda share: tell((1 + share) / 2))
+                save_inputs(reports, set(notes), folder / INPUTS)
         except OSError as error:
             advice = f"What was finished is kept in {folder}. Put that right, and run the same again to resume."
             raise OSError(*error.args[:-1], f"{error.strerror or error}. {advice}") from error
+    reports = [report for report in reports if report.capture not in notes]
     return BatchReport(folder / RESULTS, reports, schedule.resumed_frames, notes + skipped)
 
 

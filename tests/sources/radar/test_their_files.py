@@ -279,3 +279,11 @@ def test_a_recordings_folder_calibrates_its_board(tmp_path):
     write_infineon(tmp_path / "post", [[(2, 0, 0, 0, 50)]])
     assert run("calibrate post --range 2 --azimuth 0 --out board.json").exit_code == 0
     assert_rows(estimated(f"{write_infineon(tmp_path / 'room', NEAR[:1]).name} --array board.json"), NEAR[0])
+
+
+def test_a_batch_of_recordings_refuses_signals_before_any_work(tmp_path):
+    write_infineon(tmp_path / "walk", NEAR)
+    result = run("batch walk --signals --out out")
+    assert result.exit_code == 2
+    assert "no waveform" in result.stderr
+    assert not (tmp_path / "out").exists()
