@@ -24,7 +24,9 @@ from doa_sbl.files.radar.words import (
 )
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.errors import CaptureError
+from doa_sbl.model.recycling import Recycler
 
+_SAMPLES = Recycler()
 _MOST_PACKET_BYTES = 1462  # that a packet's header can announce
 
 
@@ -74,8 +76,11 @@ class RawCapture:
 
 def to_samples(words: NDArray[np.int16], places: NDArray[np.uint32], adc: Adc) -> NDArray[Any]:
     """(chirps, RX x samples) in ADC counts, from the words (chirps, N) and their `word_places`."""
-    values = np.empty((len(words), len(places)), np.float32)
-    _gather(words, places, values)
+    values = _SAMPLES.empty((len(words), len(places)), np.float32)
+    if adc.lanes == 2 and not (adc.is_real or adc.reordered) and len(places) == words.shape[1]:
+        _deal_pairs(words, adc.q_first, values)
+    else:
+        _gather(words, places, values)
     values = to_counts(values, adc)
     return values if adc.is_real else values.view(np.complex64)
 
@@ -87,6 +92,17 @@ def _refuse_packets(head: bytes) -> None:
             raise CaptureError(
                 "It still has the packet headers of mmWave Studio before 2.1. Pass it through TI's reorder tool first."
             )
+
+
+@kernel
+def _deal_pairs(words: NDArray[np.int16], q_first: bool, values: NDArray[np.float32]) -> None:
+    """`_gather` for plain two lanes, which most boards have. Its fixed pattern is compiled to vectors."""
+    for c in range(len(words)):
+        source, target = words[c], values[c]
+        for k in range(len(target) // 4):
+            a, b, x, y = source[4 * k], source[4 * k + 1], source[4 * k + 2], source[4 * k + 3]
+            target[4 * k], target[4 * k + 1] = (x, a) if q_first else (a, x)
+            target[4 * k + 2], target[4 * k + 3] = (y, b) if q_first else (b, y)
 
 
 @kernel

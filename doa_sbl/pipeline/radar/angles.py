@@ -11,7 +11,7 @@ from doa_sbl.estimation.estimate import Estimate
 from doa_sbl.estimation.task import Task
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.settings import Settings, estimator_options
-from doa_sbl.pipeline.radar.cells import AZIMUTH, AZIMUTH_STD, POWER, ROW, Cells
+from doa_sbl.pipeline.radar.cells import AZIMUTH, AZIMUTH_STD, POWER, ROW, Cells, distinct
 from doa_sbl.pipeline.radar.detours import left_by_detour
 from doa_sbl.pipeline.radar.elevation import searched_elevation
 from doa_sbl.pipeline.radar.focus import ENGINE_METHODS, PHASE_ERROR, Focus
@@ -308,7 +308,7 @@ class AngleFinder:
         if not len(which):
             return
         cells.rows[which] = np.nan
-        for count in np.unique(cells.counts[which]).tolist():
+        for count in distinct(cells.counts[which]):
             cells.widen(count)
             alike = which[cells.counts[which] == count]
             fits = self.focus.estimate(cells.snapshots[alike], cells.bands[alike], workers, **options, n_sources=count)

@@ -13,6 +13,11 @@ AZIMUTH, ELEVATION, AZIMUTH_STD, ELEVATION_STD, POWER, ROW = range(6)
 _NARROWEST = 0.2  # in the sine of the azimuth
 
 
+def distinct(numbers: Indices) -> list[int]:
+    """The bands or counts that occur, rising."""
+    return sorted(set(numbers.tolist()))
+
+
 @dataclass
 class Cells:
     """Cells, and the best fit to each so far."""

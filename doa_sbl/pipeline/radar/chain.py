@@ -57,7 +57,7 @@ def run_chain(
         frame = np.ascontiguousarray(frame, np.complex64)
     frame, mended = mend(frame, chirp, np.ones(chirp.channels) if weights is None else weights)
     spectrum = RangeDoppler(frame, chirp, settings.remove_clutter, weights, settings.max_range)
-    if not np.isfinite(spectrum.power.max()):
+    if not np.isfinite(spectrum.top):
         return None
     silent = _silent_channels(spectrum, array)
     gains = corrections(chirp, array) * ~silent
@@ -109,7 +109,8 @@ def run_chain(
 def _silent_channels(spectrum: RangeDoppler, array: SensorArray) -> NDArray[np.bool_]:
     """(M,) True for the elements in use that hear next to nothing."""
     levels = spectrum.channel_levels[spectrum.chirp.channel_order]
-    return array.in_use & (levels < _SILENT * np.sort(levels[array.in_use])[array.in_use.sum() // 2])
+    used = np.sort(levels[in_use := array.in_use])
+    return in_use & (levels < _SILENT * used[len(used) // 2])
 
 
 def _detect(

@@ -101,11 +101,10 @@ def noise_floor(spectrum: RangeDoppler) -> Reals:
     So it follows the receiver's filters, and the phase noise around a strong reflector.
     """
     chirp, reach = spectrum.chirp, _training_reach(spectrum.chirp)
-    top = float(spectrum.power.max()) or 1.0
+    top = spectrum.top or 1.0
     beside_notch = slice(2, -1) if chirp.loops >= MIN_TAPERED else slice(1, None)
-    rows = np.array(
-        (spectrum.power[beside_notch if spectrum.is_notched else slice(None)] / top).T, np.float32, order="C"
-    )
+    power = spectrum.power[beside_notch if spectrum.is_notched else slice(None)]
+    rows = np.multiply(power.T, 1 / top, out=np.empty(power.shape[::-1], np.float32))
     if reach:
         starts = np.clip(np.arange(chirp.samples) - reach, 0, chirp.samples - 2 * reach - 1)
         rows = sliding_window_view(rows, 2 * reach + 1, axis=0)[starts].reshape(chirp.samples, -1)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from arrays.sensor_array import SensorArray
 from doa_sbl.estimation.estimate import Estimates
 from doa_sbl.estimation.estimator import Estimator
-from doa_sbl.pipeline.radar.cells import AZIMUTH, Cells
+from doa_sbl.pipeline.radar.cells import AZIMUTH, Cells, distinct
 from doa_sbl.pipeline.radar.lines import Lines, lines_of
 from doa_sbl.pipeline.radar.long_line import Fits, LongLine, is_long_line
 from doa_sbl.pipeline.radar.range_doppler import Indices
@@ -41,13 +41,13 @@ class Focus:
 
     def lines(self, bands: Indices) -> Iterator[tuple[Indices, Lines]]:
         """For each band, which of these cells lie in it, and the array's lines as they are steered there."""
-        for band in np.unique(bands).tolist():
+        for band in distinct(bands):
             yield np.flatnonzero(bands == band), lines_of(_focused(self.array, self._distance(band)))
 
     def atoms(self, cells: Cells) -> NDArray[np.complex128]:
         """(C, most targets, M) the responses to the cells' targets; 0 past a cell's count, and on unused elements."""
         atoms = np.zeros((*cells.rows.shape[:2], len(self.array)), complex)
-        for band in np.unique(cells.bands).tolist():
+        for band in distinct(cells.bands):
             which = (cells.bands == band)[:, None] & ~np.isnan(cells.rows[..., AZIMUTH])
             if which.any():
                 atoms[which] = _focused(self.array, self._distance(band)).steering(*cells.rows[which][:, :2].T).T
@@ -57,7 +57,7 @@ class Focus:
         self, snapshots: NDArray[np.complex128], bands: Indices, workers: int | None, **options: Any
     ) -> Iterator[tuple[Indices, Estimates | Fits]]:
         """For each band, which of the snapshots (C, M) lie in it, and their sources."""
-        for band in np.unique(bands).tolist():
+        for band in distinct(bands):
             which = np.flatnonzero(bands == band)
             yield which, self.solver(band, **options).estimate_many(snapshots[which], workers)
 

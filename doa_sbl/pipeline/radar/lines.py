@@ -36,7 +36,8 @@ class Lines:
         self._beams = [(atoms[m].conj() / np.linalg.norm(atoms[m], axis=0)).astype(np.complex64) for m in self.members]
         self._order, self._ends = np.concatenate(self.members), np.cumsum([len(m) for m in self.members])
         beams = np.concatenate(self._beams)
-        self._weights = np.stack([beams.real, beams.imag], axis=1)
+        padding = (0, 0), (0, 0), (0, -len(self._sines) % SINGLES)  # since a part of a vector is slow to load
+        self._weights = np.pad(np.stack([beams.real, beams.imag], axis=1), padding)
 
     @property
     def count(self) -> int:
@@ -50,8 +51,8 @@ class Lines:
     def scan(self, snapshots: NDArray[np.complex128]) -> tuple[Reals, Indices]:
         """For snapshots (C, M), the least share of the energy that one wave leaves, and the scan's best point."""
         left, best = np.empty(len(snapshots)), np.empty(len(snapshots), np.intp)
-        power = np.empty(self._weights.shape[2], np.float32)
-        _scan(np.ascontiguousarray(snapshots, complex), self._order, self._ends, self._weights, power, left, best)
+        work = np.empty((len(self._order), 2), np.float32), np.empty(self._weights.shape[2], np.float32)
+        _scan(np.ascontiguousarray(snapshots, complex), self._order, self._ends, self._weights, *work, left, best)
         return left, best
 
     def waves(self, points: Indices) -> tuple[NDArray[np.complex128], Reals]:
@@ -72,6 +73,7 @@ def _scan(
     order: Indices,
     ends: Indices,
     weights: Singles,
+    scaled: Singles,
     power: Singles,
     left: Reals,
     best: Indices,
@@ -82,15 +84,16 @@ def _scan(
         for value in snapshot:
             energy += value.real * value.real + value.imag * value.imag
         scale, zero = 1 / math.sqrt(energy), splat(np.float32(0))
+        for m in range(len(order)):
+            scaled[m, 0], scaled[m, 1] = snapshot[order[m]].real * scale, snapshot[order[m]].imag * scale
         for first in range(0, len(power), SINGLES):
             total = zero
             for line in range(len(ends)):
                 real = imag = zero
                 for m in range(ends[line - 1] if line else 0, ends[line]):
-                    value = snapshot[order[m]]
                     a, b = load(weights[m, 0], first), load(weights[m, 1], first)
-                    x, y = np.float32(value.real * scale), np.float32(value.imag * scale)
-                    real, imag = real + a * x - b * y, imag + a * y + b * x
+                    x, y = scaled[m, 0], scaled[m, 1]
+                    real, imag = real + (a * x - b * y), imag + (a * y + b * x)
                 total = total + real * real + imag * imag
             store(power, first, total)
         peak, top = np.float32(0), 0

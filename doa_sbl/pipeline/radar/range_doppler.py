@@ -35,6 +35,7 @@ class RangeDoppler:
         range_bins: how many of the bins, from 0, are ranges that were asked for.
         cells: (Doppler bins, channels, range bins), in the FFT's order.
         power: (Doppler bins, range bins), the mean over the channels, each times its weight squared.
+        top: the greatest of `power`; not finite if the frame is not.
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class RangeDoppler:
                 self._remove_clutter()
         self.power = np.zeros((chirp.loops, self.chirp.samples))
         _add_power(self.cells.view(np.float32), self.weights**2 / np.count_nonzero(self.weights), self.power)
+        self.top = float(self.power.max())
 
     def _remove_clutter(self) -> None:
         """Subtract the weighted mean over the loops. The window spreads it over bin 0 and its two neighbours."""
@@ -69,10 +71,10 @@ class RangeDoppler:
     @functools.cached_property
     def channel_levels(self) -> Reals:
         """(channels,) the median power of each weighted channel, which is a measure of its noise."""
-        sizes = np.empty((self.chirp.channels, _PROBES), np.float32)
-        _probe(self.cells, sizes)
-        sizes.partition(_PROBES // 2, axis=1)
-        return (sizes[:, _PROBES // 2] * self.weights) ** 2
+        shares = np.empty((self.chirp.channels, _PROBES), np.float32)
+        _probe(self.cells, self.weights**2 / (self.top or 1.0), shares)
+        shares.partition(_PROBES // 2, axis=1)
+        return shares[:, _PROBES // 2].astype(float) * self.top
 
     def snapshots(self, doppler: NDArray[np.intp], ranges: NDArray[np.intp], bins: Reals) -> NDArray[np.complex128]:
         """(C, M) the cells at these indices in the array's order and the project's phase sign, with no gains.
@@ -104,15 +106,15 @@ def _shortened(chirp: Chirp, samples: int) -> Chirp:
 
 
 @kernel
-def _probe(cells: Cube, sizes: NDArray[np.float32]) -> None:
-    """The sizes of cells from all over the map. They come in fours, which memory gives as fast as one."""
+def _probe(cells: Cube, scales: Reals, shares: NDArray[np.float32]) -> None:
+    """The scaled power of cells from all over the map. They come in fours, which memory gives as fast as one."""
     loops, channels, samples = cells.shape
     for first in range(0, _PROBES, 4):
         for k in range(4):
             d, r = divmod(first * (loops * samples - 7) // (_PROBES - 4) + 2 * k, samples)
             for m in range(channels):
                 value = np.complex128(cells[d, m, r])
-                sizes[m, first + k] = math.sqrt(value.real * value.real + value.imag * value.imag)
+                shares[m, first + k] = scales[m] * (value.real * value.real + value.imag * value.imag)
 
 
 def _transform(frame: Cube, kept: int) -> Cube:

@@ -19,6 +19,7 @@ _EDGE_SLOPE = 0.67  # of the log of the window's spectrum, half a bin from its p
 _MOST_SHIFT = 0.5  # range bins from a cell's peak, within which the taper may place a target
 
 
+@functools.lru_cache(maxsize=8)
 def squint(array: SensorArray, chirp: Chirp) -> float:
     """The most range bins that lie between two elements' views of one target."""
     return 2 * float(np.linalg.norm(_in_range_bins(array, chirp), axis=1).max())
