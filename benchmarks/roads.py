@@ -28,16 +28,7 @@ TOWN = Chirp(
     transmitters=(0, 1, 2),
     frame_seconds=0.05,
 )  # to 33 m, and 5 m/s
-OPEN_ROAD = Chirp(
-    start_frequency=77e9,
-    slope=15e12,
-    sample_rate=6.25e6,
-    samples=256,
-    loops=64,
-    chirp_seconds=48e-6,
-    transmitters=(0, 1, 2),
-    frame_seconds=0.05,
-)  # to 62 m, and 6.7 m/s
+OPEN_ROAD = replace(TOWN, slope=15e12, loops=64, chirp_seconds=48e-6)  # to 62 m, and 6.7 m/s
 
 
 class User(NamedTuple):
