@@ -162,7 +162,10 @@ def _guess(stored: Stored, size: int, *, may_be_iq: bool, is_matlab: bool) -> st
             if _is_hermitian(covariance.read(0, size)):
                 return covariance.axes
     if not readings:
-        raise CaptureError(f"The capture has shape {stored.shape}. Save it as (frames, elements, snapshots).")
+        or_chirps = ", or give --radar-config if it holds a radar's cubes" * (len(long) > 3)
+        raise CaptureError(
+            f"The capture has shape {stored.shape}. Save it as (frames, elements, snapshots){or_chirps}."
+        )
     if len(readings) > 1:
         choices = [reading.replace("1", "") for reading in readings]
         raise OpenQuestionError(

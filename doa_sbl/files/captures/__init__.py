@@ -16,6 +16,7 @@ from arrays.sensor_array import SensorArray
 from doa_sbl.files.atomic import replacing_by_name
 from doa_sbl.files.captures.contents import Contents, reading
 from doa_sbl.files.captures.writer import CaptureWriter
+from doa_sbl.files.radar.recordings import why_no_recording
 from doa_sbl.model.errors import CaptureError, InputError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.settings import Settings
@@ -51,9 +52,7 @@ def read_capture(name: str | Path, settings: Settings, size: int | None = None) 
                 return _module("file_meta").read_channels(paths)
             return _module("raw").read_channels(path, paths, settings)
         if path.is_dir():
-            raise CaptureError(
-                "It is a folder, and no radar's recording. Name a file, or give the folder to doa-sbl batch."
-            )
+            raise CaptureError(why_no_recording(path))
         if not path.is_file():
             raise CaptureError("There is no such file. Check its name.")
         if not path.stat().st_size:

@@ -57,6 +57,18 @@ def main_file(capture: str | Path) -> Path:
     return found[0] if found else path
 
 
+def why_no_recording(folder: Path) -> str:
+    """For a folder in which `main_file` found none."""
+    if any(map(is_cascade, folder.glob("*.bin"))):
+        return "It holds a cascade's files, but no master_0000_data.bin. Keep all the chips' files together."
+    if folder.match(_INFINEON_FOLDERS) or any(folder.glob(_INFINEON_FOLDERS)):
+        return (
+            f"Infineon's recording needs {_INFINEON_SAMPLES} and beside it a config.json with fmcw_single_shape. "
+            "Copy it again, or name the samples and give a chirp file as --radar-config."
+        )
+    return "It is a folder, and no radar's recording. Name a file, or give the folder to doa-sbl batch."
+
+
 def is_infineon(path: Path) -> bool:
     if path.name != _INFINEON_SAMPLES or not (config := path.with_name("config.json")).is_file():
         return False

@@ -14,7 +14,14 @@ from doa_sbl.files.radar.config import Adc, RadarConfig
 from doa_sbl.files.radar.config_files import load_config
 from doa_sbl.files.radar.dca1000 import RawCapture
 from doa_sbl.files.radar.parts import all_parts
-from doa_sbl.files.radar.recordings import is_cascade, is_infineon, main_file, own_files, with_own_config
+from doa_sbl.files.radar.recordings import (
+    is_cascade,
+    is_infineon,
+    main_file,
+    own_files,
+    why_no_recording,
+    with_own_config,
+)
 from doa_sbl.model.errors import CaptureError, InputError, OpenQuestionError
 from doa_sbl.model.frames import Block
 from doa_sbl.model.notes import NoteKind
@@ -69,7 +76,7 @@ class RadarCapture(Source):
         super().__init__(name)
         path = main_file(name)
         if path.is_dir():
-            raise CaptureError("It is a folder, and no radar's recording. Name a file, or give it to doa-sbl batch.")
+            raise CaptureError(why_no_recording(path))
         config = _config_for(path, settings)
         self.chirp, self.array, self.notes = mount_config(config, settings)
         self.frame_seconds, self._delay = self.chirp.frame_seconds, config.delay

@@ -287,3 +287,17 @@ def test_a_batch_of_recordings_refuses_signals_before_any_work(tmp_path):
     assert result.exit_code == 2
     assert "no waveform" in result.stderr
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["master_0000_data.bin", "radar.npy", "config.json"])
+@pytest.mark.parametrize("options", ["", "--radar-config chirp.json"])
+def test_a_recording_that_lacks_its_main_file_says_which(tmp_path, frames, name, options):
+    folder = write_cascade(tmp_path / "rec", frames) if ".bin" in name else write_infineon(tmp_path / "rec", NEAR)
+    next(folder.rglob(name)).unlink()
+    ds.save_chirp(ds.load_chirp(next(write_infineon(tmp_path / "other", NEAR).rglob("config.json"))), "chirp.json")
+    assert name in run(f"estimate rec {options}").stderr
+
+
+def test_cubes_without_their_chirps_ask_for_them():
+    np.save("cubes.npy", np.ones((3, 16, 8, 64), complex))
+    assert "--radar-config" in run("estimate cubes.npy --array awr1642boost").stderr
