@@ -37,6 +37,11 @@ def command(
     """Open the live window, on a recording, a live stream, or with neither on a simulated scene."""
     if screenshot and not screenshot.lower().endswith(".png"):
         raise InputError(f"Cannot save a screenshot as {screenshot}. End the name with .png.")
+    if capture and to.out:
+        from doa_sbl.files.point_clouds import check_points
+        from doa_sbl.files.radar.recordings import is_radar
+
+        check_points(to.out, is_radar(capture, settings))
     try:
         import PySide6.QtWidgets  # noqa: F401, I001  (first, so that pyqtgraph takes this binding)
         import pyqtgraph  # noqa: F401

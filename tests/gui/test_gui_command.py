@@ -37,6 +37,14 @@ def test_a_timed_run_reports_a_capture_that_would_not_open(tmp_path):
     assert "Error: absent.npy: " in done.stderr
 
 
+def test_a_point_cloud_of_bare_directions_is_refused_before_the_window_opens(tmp_path):
+    np.save(tmp_path / "one.npy", line_frames([30], snapshots=4))
+    done = gui(tmp_path, "one.npy", "--array", "ula:8", "--duration", "0", "--out", "points.ply")
+    assert done.returncode == 2
+    assert "Only a radar's points" in done.stderr
+    assert not list(tmp_path.glob("points*"))
+
+
 @pytest.mark.parametrize(
     ("how", "advice"),
     [({"before": "sys.modules['PySide6'] = None; "}, "doa-sbl[gui]"), ({"platform": "xcb"}, "QT_QPA_PLATFORM")],
