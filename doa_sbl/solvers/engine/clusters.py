@@ -12,6 +12,7 @@ from doa_sbl.solvers.hermitian import Hermitian, diagonalise, eigenvalue
 
 BEAM = 2.26  # rms radians of phase within which atoms are neighbours: a beamwidth and a quarter
 _LEVEL = 0.4  # of a neighbour's power: no valley, only a ripple
+_ENTANGLED, _UNHEARD = 0.2, 0.03  # squared coherence from which atoms can cancel; the share that they then leave
 _FEWEST_NODES = 3  # two atoms fit a spread source no better than a pair of points does
 _STEADY = 0.3  # the second fall of its eigenvalues over the first; what leaks into a single signal falls much less
 _TAPERED = 0.15  # of a cloud's first eigenvalue: its last is weaker, unlike that of points which the array resolves
@@ -87,6 +88,26 @@ def find_powers(problem: Problem, fit: Fit, sources: Sources, powers: Real1) -> 
         powers[k] = 1e-300
         for r in range(problem.columns):
             powers[k] += power(fit.posterior.mean[k, r]) / problem.scales[r] ** 2
+
+
+@routine
+def discount_cancelling(problem: Problem, fit: Fit, sources: Sources, powers: Real1) -> bool:
+    """Lower the `powers` of atoms toward which the plain beam hears next to nothing. True if there are any.
+
+    Such atoms cancel each other at any amplitude, to fit a faint pattern that no direction has, as coupling leaves it.
+    """
+    if sources.crowding < _ENTANGLED:
+        return False
+    beams, loudest, is_any = fit.spare, 0.0, False
+    for k in range(sources.count):
+        beams[k] = 1e-300
+        for r in range(problem.columns):
+            beams[k] += power(dot(fit.atoms[k, 0], problem.data[r])) / (fit.coherence[k, k] * problem.scales[r] ** 2)
+        loudest = max(loudest, beams[k])
+    for k in range(sources.count):
+        if beams[k] < _UNHEARD * min(loudest, powers[k]):
+            powers[k], sources.cloud[k], is_any = beams[k], 0.0, True
+    return is_any
 
 
 @routine

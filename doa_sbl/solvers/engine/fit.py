@@ -31,7 +31,7 @@ class Fit(Struct):
     covariance: Real2  # (P, P) the inverse of the cost's curvature
     step: Real1  # (P,)
     origin: Real1  # (P,) where the step starts
-    ridges: Real1  # (K,) work space
+    spare: Real1  # (K,)
 
 
 def new_fit(capacity: int, columns: int, size: int) -> Fit:
@@ -49,7 +49,7 @@ def new_fit(capacity: int, columns: int, size: int) -> Fit:
         covariance=zeros(most, most),
         step=zeros(most),
         origin=zeros(most),
-        ridges=zeros(capacity),
+        spare=zeros(capacity),
     )
 
 

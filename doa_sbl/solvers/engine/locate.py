@@ -10,7 +10,8 @@ from doa_sbl.solvers.engine.clutter import search_clutter
 from doa_sbl.solvers.engine.crowd import find_crowd
 from doa_sbl.solvers.engine.finish import report
 from doa_sbl.solvers.engine.fit import evaluate, unshrink
-from doa_sbl.solvers.engine.growth import is_exhausted
+from doa_sbl.solvers.engine.growth import TOLERANCE, is_exhausted
+from doa_sbl.solvers.engine.newton import refine
 from doa_sbl.solvers.engine.noise import forget, restore, whiten
 from doa_sbl.solvers.engine.output import COUNT, LIVE
 from doa_sbl.solvers.engine.problem import assign, clear
@@ -156,6 +157,8 @@ def _search(engine: Engine, stage: int) -> None:
             use_leading(problem, subspace)
         if stage != WHOLE:
             clear(sources)
+        elif sources.count:  # or what the leading columns left unsettled would pass for a further source
+            refine(problem, work.fit, sources, TOLERANCE)
         rank = 0 if stage == WHOLE else subspace.rank
         fewest = engine.fewest if stage == WHOLE else min(engine.fewest, max(subspace.rank, 1))
         search_views(problem, work, sources, (engine.start, engine.rival, engine.spare), fewest, rank)

@@ -63,7 +63,7 @@ def _adapt_ridges(problem: Problem, fit: Fit, sources: Sources, expected: float)
     noise that will be left once the places have gained `expected`, which EM would take many steps to come down to.
     """
     inverse, coherence, moments, ridge = fit.posterior.inverse, fit.coherence, fit.gradient, sources.ridge
-    news, room = fit.ridges, problem.size * problem.snapshots
+    news, room = fit.spare, problem.size * problem.snapshots
     for k in range(sources.count):
         moments[k] = inverse[k, k].real * (1 + sources.strength[k] / problem.snapshots)
     for i in range(sources.count):
