@@ -7,6 +7,7 @@ tree is so compiled many times over. Here a routine stays bare LLVM code until a
 import functools
 import gc
 import inspect
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -14,8 +15,11 @@ import llvmlite.binding as llvm
 from numba import extending, types
 from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.ir_utils import find_const, guard
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, fold_arguments, infer_global
+from numba.core.untyped_passes import GenericRewrites
 
 
 def register(function: Callable[..., Any], flags: compiler.Flags, *, is_inlined: bool) -> None:
@@ -25,7 +29,7 @@ def register(function: Callable[..., Any], flags: compiler.Flags, *, is_inlined:
     def compile_for(kinds: tuple[Any, ...]) -> Any:
         typing, target = cpu_target.typing_context, cpu_target.target_context
         library = _RoutineLibrary(target.codegen(), function.__qualname__)
-        result = compiler.compile_extra(typing, target, function, kinds, None, flags, {}, library)
+        result = compiler.compile_extra(typing, target, function, kinds, None, flags, {}, library, _Compiler)
         if is_inlined:
             library.get_function(result.fndesc.llvm_func_name).add_function_attribute("alwaysinline")
         return result
@@ -109,7 +113,33 @@ class _KernelLibrary(JITCodeLibrary):
         builder.getModulePassManager().run(self._final_module, builder)
 
 
-class KernelCompiler(compiler.Compiler):
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _Squares(FunctionPass):
+    """Makes x**2 a product. numba makes it a loop, which only unrolling would remove."""
+
+    _name = "squares"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for power in block.find_exprs("binop"):
+                exponent = guard(find_const, state.func_ir, power.rhs) if power.fn is operator.pow else None
+                if type(exponent) is int and exponent == 2:
+                    power.fn, power.rhs, power.static_rhs = operator.mul, power.lhs, power.static_lhs
+        return True
+
+
+class _Compiler(compiler.Compiler):
+    def define_pipelines(self) -> list[Any]:
+        (passes,) = super().define_pipelines()
+        passes.add_pass_after(_Squares, GenericRewrites)
+        passes.finalize()
+        return [passes]
+
+
+class KernelCompiler(_Compiler):
     """The `pipeline_class` of a function that calls routines."""
 
     def compile_extra(self, func: Callable[..., Any]) -> Any:

@@ -40,3 +40,11 @@ def test_an_error_passes_up_through_routines():
 def test_plain_numba_is_told_that_it_cannot_call_one():
     with pytest.raises(TypeError, match="both is a routine"):
         numba.njit(lambda x: both(x))(1.0)
+
+
+def test_a_square_is_a_product_and_other_powers_stay():
+    powers = compiled(lambda x, n: (x**2, x**3, x**n, 2**n))
+    assert powers(1.5, 4) == (2.25, 3.375, 5.0625, 16)
+    square = compiled(lambda x: x**2)
+    assert square(3.0) == 9
+    assert "int_power" not in square.inspect_llvm(square.signatures[0])

@@ -20,6 +20,7 @@ ERRORS = {
     "coupling": (LINE, PAIR, 40, 1, real.coupling(0.15)),
     "coupling of neighbours": (LONG_LINE, PAIR, (30, 0), 100, real.coupling(0.1, 3)),
     "coupling far above the noise": (ds.ula(64), [-40, 5, 40], 45, 300, real.coupling(0.1)),
+    "coupling that looks like a spread": (LONG_LINE, [-40, 5, 40], 45, 300, real.coupling(0.1)),
     "coupling on a panel": (ds.ura(4, 4), [(10, 5), (-30, -20)], 30, 100, real.coupling(0.1)),
     "drift": (ds.ula(48), PAIR, 25, 1, real.drift(0.05)),
     "drift and a weak source": (LINE, PAIR, (30, 0), 100, real.drift(0.05)),

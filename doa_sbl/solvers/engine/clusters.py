@@ -7,7 +7,7 @@ from arrays.jit.structs import Indices, Real1
 from doa_sbl.solvers.algebra import dot, erase, power, subtract
 from doa_sbl.solvers.engine.fit import Fit
 from doa_sbl.solvers.engine.problem import AZIMUTH, ELEVATION, Plan, Problem, Sources
-from doa_sbl.solvers.engine.subspace import Subspace
+from doa_sbl.solvers.engine.subspace import Subspace, has_cliff
 from doa_sbl.solvers.hermitian import Hermitian, diagonalise, eigenvalue
 
 BEAM = 2.26  # rms radians of phase within which atoms are neighbours: a beamwidth and a quarter
@@ -15,6 +15,7 @@ _LEVEL = 0.4  # of a neighbour's power: no valley, only a ripple
 _ENTANGLED, _UNHEARD = 0.2, 0.03  # squared coherence from which atoms can cancel; the share that they then leave
 _FEWEST_NODES = 3  # two atoms fit a spread source no better than a pair of points does
 _STEADY = 0.3  # the second fall of its eigenvalues over the first; what leaks into a single signal falls much less
+_BORROWED = 0.25  # of the last raised eigenvalue
 _TAPERED = 0.15  # of a cloud's first eigenvalue: its last is weaker, unlike that of points which the array resolves
 
 
@@ -106,7 +107,9 @@ def discount_cancelling(problem: Problem, fit: Fit, sources: Sources, powers: Re
         loudest = max(loudest, beams[k])
     for k in range(sources.count):
         if beams[k] < _UNHEARD * min(loudest, powers[k]):
-            powers[k], sources.cloud[k], is_any = beams[k], 0.0, True
+            powers[k], cloud, is_any = beams[k], sources.cloud[k], True
+            for i in range(sources.count):  # and they are no spread source
+                sources.cloud[i] *= sources.cloud[i] != cloud
     return is_any
 
 
@@ -136,7 +139,7 @@ def mark_clouds(
         seen = 0
         while seen < eigen.order and eigenvalue(eigen, seen) > subspace.values[subspace.rank] / 2:
             seen += 1
-        if seen < _FEWEST_NODES:
+        if seen < _FEWEST_NODES or _is_borrowed(subspace, eigen):
             continue
         last = eigenvalue(eigen, seen - 1)
         is_steady = eigenvalue(eigen, 1) ** 2 > _STEADY * eigenvalue(eigen, 0) * eigenvalue(eigen, 2)
@@ -145,6 +148,12 @@ def mark_clouds(
             for k in range(sources.count):
                 sources.cloud[k] += (first + 1) * (labels[k] == first)
     return is_found
+
+
+@inlined
+def _is_borrowed(subspace: Subspace, eigen: Hermitian) -> bool:
+    """Whether the frame lacks the cluster's second eigenvalue. Its waveforms are then other sources', as errors' are."""
+    return has_cliff(subspace) and eigenvalue(eigen, 1) < _BORROWED * subspace.values[subspace.rank - 1]
 
 
 @inlined

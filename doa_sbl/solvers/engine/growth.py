@@ -10,8 +10,9 @@ import numpy as np
 
 from arrays.jit.compiled import inlined, routine
 from arrays.jit.lanes import SINGLES, load, store
-from arrays.jit.structs import Single1, Struct, zeros
-from doa_sbl.solvers.engine.fit import Fit, new_fit
+from arrays.jit.structs import Real1, Single1, Struct, zeros
+from doa_sbl.solvers.engine.clusters import discount_cancelling, find_powers
+from doa_sbl.solvers.engine.fit import Fit, evaluate, new_fit
 from doa_sbl.solvers.engine.newton import move, refine
 from doa_sbl.solvers.engine.problem import (
     POINTS,
@@ -62,6 +63,7 @@ class Search(Struct):
     trial: Sources
     pruned: Sources
     first_gain: Single1  # (N,)
+    powers: Real1  # (K,)
 
 
 def new_search(plan: Plan, columns: int) -> Search:
@@ -69,6 +71,7 @@ def new_search(plan: Plan, columns: int) -> Search:
     return Search(
         fit=new_fit(plan.capacity, columns, size),
         scan=new_scan(plan, plan.capacity, columns),
+        powers=zeros(plan.capacity),
         first_gain=zeros(points, dtype=np.float32),
         **{
             name: new_sources(plan.capacity, columns)
@@ -98,11 +101,10 @@ def grow(problem: Problem, work: Search, sources: Sources, first: int, fewest: i
             prune(problem, work, trial, before, fewest, problem.most)
         if trial.count <= before and not trial.cost < sources.cost - TOLERANCE:
             break
-        is_trailing = total_misfit(problem, trial) > _TRAILING * total_misfit(problem, sources)
-        is_trailing = is_trailing and before >= fewest and _may_be_errors(problem, work, sources)
+        is_last = before >= fewest and _may_be_errors(problem, work, sources) and _trails_off(problem, work, sources)
         assign(sources, trial, -1)
         is_untested = is_group
-        if is_trailing:
+        if is_last:
             break
     if is_untested:
         prune(problem, work, sources, -1, fewest, problem.most)
@@ -187,6 +189,17 @@ def _may_be_errors(problem: Problem, work: Search, sources: Sources) -> bool:
     Those give atoms without end, each a little better than chance, and the review will throw them all away.
     """
     return not problem.is_plain and _is_faint(problem, work, sources) and is_puzzling(problem, sources)
+
+
+@routine
+def _trails_off(problem: Problem, work: Search, sources: Sources) -> bool:
+    """Whether `work.trial` improves on `sources` by too little to have found echoes, or only by atoms that cancel."""
+    if total_misfit(problem, work.trial) > _TRAILING * total_misfit(problem, sources):
+        return True
+    assign(work.path, work.trial, -1)
+    evaluate(problem, work.fit, work.path)
+    find_powers(problem, work.fit, work.path, work.powers)
+    return discount_cancelling(problem, work.fit, work.path, work.powers)
 
 
 @inlined
