@@ -72,5 +72,5 @@ def test_a_source_that_fits_the_horizon_well_still_gets_its_height():
 def test_as_many_sources_as_snapshots_leave_no_ghost_without_noise():
     rng, panel = np.random.default_rng(0), ds.ura(8, 8)
     for _ in range(60):
-        atoms = plain.steering(panel.positions, [-40, 5, 45] + rng.uniform(-14, 14, 3), rng.uniform(-30, 30, 3))
+        atoms = plain.steering(panel.positions, rng.uniform([-54, -9, 31], [-26, 19, 59]), rng.uniform(-30, 30, 3))
         assert len(ds.estimate(atoms @ np.exp(2j * np.pi * rng.random((3, 3))), panel)) == 3

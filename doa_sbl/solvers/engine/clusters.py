@@ -152,7 +152,7 @@ def mark_clouds(
 
 @inlined
 def _is_borrowed(subspace: Subspace, eigen: Hermitian) -> bool:
-    """Whether the frame lacks the cluster's second eigenvalue. Its waveforms are then other sources', as errors' are."""
+    """Whether the frame lacks the cluster's second eigenvalue. Errors borrow their waveforms from other sources."""
     return has_cliff(subspace) and eigenvalue(eigen, 1) < _BORROWED * subspace.values[subspace.rank - 1]
 
 
