@@ -15,6 +15,7 @@ from arrays.jit.structs import Complex1, Complex2, Indices, Real1, Real2, Real3,
 from doa_sbl.solvers.algebra import copy, dot, energy, erase, power, subtract
 
 _ROUNDING = 2.0**-53
+_SETTLED = 1e-8  # of an eigenvalue: so little beside it turns its vector by as much, which no frame can show
 _SWEEPS = 6  # to an eigenvalue, at most; fewer than two are usual
 
 
@@ -72,13 +73,13 @@ def eigenvalue(eigen: Hermitian, r: int) -> float:
 
 
 @routine
-def find_vectors(eigen: Hermitian, first: int, stop: int, is_summed: bool) -> None:
-    """Fill `eigen.vectors` with the unit eigenvectors from `first` to `stop`: up to eight, or the sum of any number."""
+def find_vectors(eigen: Hermitian, first: int, stop: int) -> None:
+    """Fill `eigen.vectors` with the unit eigenvectors from `first` to `stop`, which are up to eight."""
     vectors, size = eigen.vectors, eigen.order
     for i in range(size):
         store(vectors[i], 0, splat(0.0))
     for r in range(first, stop):
-        vectors[eigen.places[r], 0 if is_summed else r - first] = 1.0
+        vectors[eigen.places[r], r - first] = 1.0
     turn = eigen.turned
     for sweep in range(eigen.swept - 2, -1, -2):
         top, bottom = eigen.sweeps[sweep], eigen.sweeps[sweep + 1]
@@ -161,7 +162,7 @@ def _rotate(eigen: Hermitian) -> None:
         bottom = top
         while abs(beside[bottom]) > negligible:
             bottom += 1
-        if bottom == top:
+        if bottom == top or abs(beside[top]) < _SETTLED * abs(values[top]):
             top += 1
             continue
         half = (values[top + 1] - values[top]) / (2 * beside[top])

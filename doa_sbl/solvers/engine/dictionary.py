@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrays.jit.compiled import inlined, routine
-from arrays.jit.lanes import SINGLES, load, load_part, splat, store
+from arrays.jit.lanes import SINGLES, load, load_part, splat, store, store_part
 from arrays.jit.structs import Indices, Real1, Single1, Single2, Single3, Struct, zeros
+from arrays.response import plus
 from arrays.sectors import Sectors
 
 
@@ -47,22 +48,26 @@ def multiply(dictionary: Dictionary, vectors: Single3, sums: Single2, out: Singl
     """out (R, 2, N) = A^H vectors (R, M, 2), whose elements are in `dictionary.order`. `sums` (M, 32) is work space."""
     atoms, ends, shifts, sectors = dictionary.atoms, dictionary.ends, dictionary.shifts, len(dictionary.shifts)
     for block in range(len(atoms)):
+        starts = dictionary.starts[block * sectors :]
         for r in range(len(vectors)):
             if sectors == 1:
-                real, imag = _correlate(atoms[block], vectors[r], 0, vectors.shape[1])
-                store(out[r, 0], dictionary.starts[block], real)
-                store(out[r, 1], dictionary.starts[block], imag)
+                _put(out[r], starts[0], _correlate(atoms[block], vectors[r], 0, vectors.shape[1]))
                 continue
+            first = 0
             for g in range(len(ends)):
-                real, imag = _correlate(atoms[block], vectors[r], ends[g - 1] if g else 0, ends[g])
-                store(sums[g], 0, real)
-                store(sums[g], SINGLES, 0.0 - imag)
-            for k in range(sectors):
-                start = dictionary.starts[block * sectors + k]
-                if start >= 0:
-                    real, imag = _correlate(sums, shifts[k], 0, len(ends))
-                    store(out[r, 0], start, real)
-                    store(out[r, 1], start, imag)
+                real, imag = _correlate(atoms[block], vectors[r], first, ends[g])
+                store_part(sums[g], 0, SINGLES, real)
+                store_part(sums[g], SINGLES, SINGLES, 0.0 - imag)
+                first = ends[g]
+            for k in range(0, sectors, 2):  # two at a time, which share the loads
+                other = min(k + 1, sectors - 1)
+                if max(starts[k], starts[other]) >= 0:
+                    one = two = _nothing()
+                    for g in range(len(ends)):
+                        one = _add_product(one, sums[g], shifts[k, g])
+                        two = _add_product(two, sums[g], shifts[other, g])
+                    _put(out[r], starts[k], _joined(one))
+                    _put(out[r], starts[other], _joined(two))
 
 
 @routine
@@ -83,14 +88,32 @@ def weigh(dictionary: Dictionary, weights: Real1, out: Single1) -> None:
 @inlined
 def _correlate(rows: Single2, values: Single2, start: int, stop: int) -> tuple[Any, Any]:
     """The sum of conj(rows[m]) values[m] from `start` to `stop`, for rows (M, 32) and values (M, 2)."""
-    nothing = splat(np.float32(0))
-    even = odd = (nothing, nothing, nothing, nothing)  # eight sums, so that none waits for the one before
+    even = odd = _nothing()  # eight sums, so that none waits for the one before
     for m in range(np.uint64(start), np.uint64(stop - 1), np.uint64(2)):
         even = _add_product(even, rows[m], values[m])
         odd = _add_product(odd, rows[m + np.uint64(1)], values[m + np.uint64(1)])
     if (stop - start) % 2:
         even = _add_product(even, rows[stop - 1], values[stop - 1])
-    return even[0] + even[1] + odd[0] + odd[1], even[2] - even[3] + odd[2] - odd[3]
+    return plus(_joined(even), 1.0, _joined(odd))
+
+
+@inlined
+def _nothing() -> tuple[Any, Any, Any, Any]:
+    zero = splat(np.float32(0))
+    return zero, zero, zero, zero
+
+
+@inlined
+def _joined(sums: Any) -> tuple[Any, Any]:
+    """The real and imaginary parts of what `_add_product` has summed."""
+    return sums[0] + sums[1], sums[2] - sums[3]
+
+
+@inlined
+def _put(out: Single2, start: int, values: Any) -> None:
+    if start >= 0:
+        store_part(out[0], start, SINGLES, values[0])
+        store_part(out[1], start, SINGLES, values[1])
 
 
 @inlined

@@ -6,7 +6,7 @@ from arrays.jit.compiled import inlined, routine
 from arrays.jit.lanes import DOUBLES, load, splat, store, total
 from arrays.jit.structs import Complex2, Real1, Real2, Real3, zeros
 
-_BLOCK = 256 - DOUBLES  # snapshots that stay in the cache; with a power of two, all rows would fight for one set of it
+_BLOCK = 256 + DOUBLES  # snapshots that stay in the cache; with a power of two, all rows would fight for one set of it
 
 
 def new_block(size: int) -> Real3:

@@ -34,6 +34,7 @@ from doa_sbl.solvers.engine.suspects import WEAK, Review, find_suspects, is_any_
 # The verdicts: the fit is still that of the sources; it is not; nor are the data, which are whitened for learned terms.
 UNTOUCHED, REVIEWED, LEARNED = range(3)
 _ERROR_TOLL, _TERM_TOLL = 2.0, 0.5  # log evidence that an imperfect array must earn, and each term of its errors
+_MARGINAL = 15.0  # log evidence of an atom that is only just significant
 _TAPER = 0.5  # of a pair's second moment, the imaginary part over the real: with less it is a taper, not a curvature
 _BEATING = 0.15  # the variance of the elements' powers over their mean squared; two equal sources give a half
 _NEARER = (0.5, 0.7, 1.4)  # curvatures to try, over the one that a cluster's width suggests
@@ -98,11 +99,15 @@ def _contest(
     while True:
         _set_curvatures_free(problem.plan, rival)
         refine(problem, fit, rival, TOLERANCE)
-        count = rival.count
+        count, untaught = rival.count, rival.cost
         if not is_suspect and count + 1 >= found and _cost(problem, rival, 0) > state.best_cost:
             return
         terms = learn_errors(problem, subspace, fit, noise, state, rival) if is_suspect else 0
+        is_idle = rival.cost > untaught - _ERROR_TOLL and not state.is_leading
+        is_marginal = fewest <= count == found - 1 == sources.count - 1 and untaught < sources.cost + _MARGINAL
         cost = _judge_rival(problem, subspace, work, noise, state, sources, fewest, terms)
+        if is_idle and is_marginal and not (state.previous.count or _is_any_near(rival)):
+            return  # the terms found nothing, and the one atom that is left out is too faint to have hidden it
         if count >= fewest and not (rival.count == count and cost < last):  # the last atom did not help
             if is_second_pick or not (is_suspect and state.is_leading and 0 < state.previous.count < subspace.rank):
                 return

@@ -3,10 +3,11 @@
 import math
 
 from arrays.jit.compiled import inlined, routine
+from arrays.jit.lanes import DOUBLES, load, splat, total
 from arrays.jit.structs import Complex1, Complex2
 from doa_sbl.solvers.algebra import dot, energy, erase, power, subtract
 from doa_sbl.solvers.engine.problem import Problem
-from doa_sbl.solvers.engine.subspace import Subspace, has_cliff, sum_weakest
+from doa_sbl.solvers.engine.subspace import Subspace, has_cliff, mix_weakest
 
 PROBE = 1024  # snapshots that are looked at
 _FEWEST = 20  # with fewer, the estimates below say little
@@ -33,12 +34,12 @@ def redundancy(problem: Problem, subspace: Subspace, frame: Complex2, unit: floa
     first, weights = subspace.rank, problem.spare
     if 2 * first > subspace.count and length < _LONG * problem.size and not has_cliff(subspace):
         first = subspace.count // 2  # such noise raises eigenvalues too
-    sum_weakest(subspace, first, weights)
+    mix_weakest(subspace, problem.live, first, weights)
     _listen(problem, weights, frame, unit, noise)
-    total = energy(noise) + 1e-300
+    whole = energy(noise) + 1e-300
     duration, lag = 1.0, 1
     while lag < min(length / 4, _MEMORY * duration):
-        likeness = power(dot(noise[lag:], noise)) / total**2
+        likeness = power(dot(noise[lag:], noise)) / whole**2
         if lag == 1 and likeness * length < _BY_CHANCE:
             break
         duration += 2 * (likeness - duration / length)
@@ -78,10 +79,12 @@ def is_spike(problem: Problem, subspace: Subspace, frame: Complex2, signals: Com
 @inlined
 def _kurtosis(waveform: Complex1) -> float:
     """1 for Gaussian noise."""
-    peaks = 0.0
-    for value in waveform:
-        peaks += power(value) ** 2
-    return len(waveform) * peaks / (2 * energy(waveform) ** 2 + 1e-300)
+    powers = peaks = splat(0.0)
+    for n in range(0, len(waveform), DOUBLES):
+        real, imag = load(waveform, n)
+        now = real * real + imag * imag
+        powers, peaks = powers + now, peaks + now * now
+    return len(waveform) * total(peaks) / (2 * total(powers) ** 2 + 1e-300)
 
 
 @routine
