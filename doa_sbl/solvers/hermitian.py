@@ -167,17 +167,16 @@ def _rotate(eigen: Hermitian) -> None:
             continue
         half = (values[top + 1] - values[top]) / (2 * beside[top])
         lead = values[bottom] - values[top] + beside[top] / (half + math.copysign(math.sqrt(half * half + 1), half))
-        sine, cosine, moved = 1.0, 1.0, 0.0
-        for i in range(bottom - 1, top - 1, -1):
-            bulge, kept = sine * beside[i], cosine * beside[i]
-            square = bulge * bulge + lead * lead
+        sine, cosine, sine_squared, moved = 1.0, 1.0, 1.0, 0.0
+        for i in range(bottom - 1, top - 1, -1):  # in squares where it can, so that the next turn waits for no root
+            bulge, kept, bulge_squared = sine * beside[i], cosine * beside[i], sine_squared * beside[i] ** 2
+            square = bulge_squared + lead * lead
             if not square > 0:
                 lead, square = 1e-150, 1e-300
-            length = beside[i + 1] = math.sqrt(square)
-            inverse = length * (1 / square)  # the division need not wait for the root
-            sine, cosine, below = bulge * inverse, lead * inverse, values[i + 1] - moved
-            mixed = (values[i] - below) * sine + 2 * kept * cosine
-            moved, lead = sine * mixed, cosine * mixed - kept
+            inverse, beside[i + 1], below = 1 / square, math.sqrt(square), values[i + 1] - moved
+            sine, cosine = bulge * inverse * beside[i + 1], lead * inverse * beside[i + 1]
+            mixed = ((values[i] - below) * bulge + 2 * kept * lead) * inverse
+            moved, lead, sine_squared = bulge * mixed, lead * mixed - kept, bulge_squared * inverse
             values[i + 1], turns[turned, 0], turns[turned, 1] = below + moved, cosine, sine
             turned += 1
         values[top] -= moved
