@@ -73,13 +73,13 @@ def eigenvalue(eigen: Hermitian, r: int) -> float:
 
 
 @routine
-def find_vectors(eigen: Hermitian, first: int, stop: int) -> None:
-    """Fill `eigen.vectors` with the unit eigenvectors from `first` to `stop`, which are up to eight."""
+def find_vectors(eigen: Hermitian, first: int, stop: int, is_summed: bool) -> None:
+    """Fill `eigen.vectors` with the unit eigenvectors from `first` to `stop`: up to eight, or the sum of any number."""
     vectors, size = eigen.vectors, eigen.order
     for i in range(size):
         store(vectors[i], 0, splat(0.0))
     for r in range(first, stop):
-        vectors[eigen.places[r], r - first] = 1.0
+        vectors[eigen.places[r], 0 if is_summed else r - first] = 1.0
     turn = eigen.turned
     for sweep in range(eigen.swept - 2, -1, -2):
         top, bottom = eigen.sweeps[sweep], eigen.sweeps[sweep + 1]

@@ -19,14 +19,17 @@ SPECTRA = {
 
 
 @compiled
-def _decompose(eigen, values, vectors):
+def _decompose(eigen, values, vectors, summed):
     diagonalise(eigen)
     for r in range(eigen.order):
         values[r] = eigenvalue(eigen, r)
         if r % 8 == 0:
-            find_vectors(eigen, r, min(r + 8, eigen.order))
+            find_vectors(eigen, r, min(r + 8, eigen.order), False)
         for i in range(eigen.order):
             vectors[i, r] = entry_of(eigen, r % 8, i)
+    find_vectors(eigen, 1, eigen.order, True)
+    for i in range(eigen.order):
+        summed[i] = entry_of(eigen, 0, i)
 
 
 def check(matrix, room=0):
@@ -34,12 +37,13 @@ def check(matrix, room=0):
     eigen = new_hermitian(size + room)
     eigen.matrix[:], eigen.order = np.nan, size
     eigen.matrix[np.tril_indices(size)] = matrix[np.tril_indices(size)]
-    values, vectors = np.empty(size), np.empty((size, size), complex)
-    _decompose(eigen, values, vectors)
+    values, vectors, summed = np.empty(size), np.empty((size, size), complex), np.empty(size, complex)
+    _decompose(eigen, values, vectors, summed)
     rounding = 1e-14 * size * np.abs(matrix).max() + 1e-100
     np.testing.assert_allclose(values, np.linalg.eigvalsh(matrix)[::-1], rtol=1e-8, atol=rounding)
     np.testing.assert_allclose(matrix @ vectors, vectors * values, rtol=0, atol=2e-8 * abs(values).max() + rounding)
     np.testing.assert_allclose(vectors.conj().T @ vectors, np.eye(size), rtol=0, atol=1e-14 * size)
+    np.testing.assert_allclose(summed, vectors[:, 1:].sum(axis=1), rtol=0, atol=1e-14 * size)
 
 
 @pytest.mark.parametrize("spectrum", SPECTRA)

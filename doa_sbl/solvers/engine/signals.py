@@ -7,7 +7,7 @@ from arrays.jit.lanes import DOUBLES, load, splat, total
 from arrays.jit.structs import Complex1, Complex2
 from doa_sbl.solvers.algebra import dot, energy, erase, power, subtract
 from doa_sbl.solvers.engine.problem import Problem
-from doa_sbl.solvers.engine.subspace import Subspace, has_cliff, mix_weakest
+from doa_sbl.solvers.engine.subspace import Subspace, has_cliff, sum_weakest
 
 PROBE = 1024  # snapshots that are looked at
 _FEWEST = 20  # with fewer, the estimates below say little
@@ -34,7 +34,7 @@ def redundancy(problem: Problem, subspace: Subspace, frame: Complex2, unit: floa
     first, weights = subspace.rank, problem.spare
     if 2 * first > subspace.count and length < _LONG * problem.size and not has_cliff(subspace):
         first = subspace.count // 2  # such noise raises eigenvalues too
-    mix_weakest(subspace, problem.live, first, weights)
+    sum_weakest(subspace, first, weights)
     _listen(problem, weights, frame, unit, noise)
     whole = energy(noise) + 1e-300
     duration, lag = 1.0, 1

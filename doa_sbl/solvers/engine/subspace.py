@@ -12,7 +12,7 @@ import numpy as np
 from arrays.jit.compiled import inlined, routine
 from arrays.jit.lanes import DOUBLES
 from arrays.jit.structs import Complex1, Complex2, Real1, Real3, Struct, zeros
-from doa_sbl.solvers.algebra import copy, dot, energy, erase, subtract
+from doa_sbl.solvers.algebra import copy, energy, erase, subtract
 from doa_sbl.solvers.engine.problem import Problem, Sources, freedom, total_misfit
 from doa_sbl.solvers.engine.products import add_products, new_block
 from doa_sbl.solvers.engine.significance import KNOWN
@@ -38,7 +38,6 @@ class Subspace(Struct):
     is_of_rows: int = 0  # whether it is the latter
     block: Real3  # work space of `add_products`
     ones: Real1  # (R,)
-    arbitrary: Complex1  # (M,) phases that are like no direction's
     count: int = 0  # R
     snapshots: float = 0.0  # the independent ones
     unit: float = 0.0  # the amplitude in the frame's units that became 1
@@ -52,7 +51,6 @@ def new_subspace(columns: int, size: int) -> Subspace:
         root=zeros(columns, size, dtype=complex),
         columns=zeros(columns, size, dtype=complex),
         eigen=new_hermitian(columns),
-        arbitrary=np.exp(1j * np.arange(size) ** 3.0),
         ones=np.ones(columns),
         values=zeros(columns),
         block=new_block(columns),
@@ -138,23 +136,30 @@ def reveal(subspace: Subspace, count: int) -> None:
     eigen = subspace.eigen
     for first in range(subspace.revealed, count, DOUBLES):
         subspace.revealed = min(first + DOUBLES, count)
-        find_vectors(eigen, first, subspace.revealed)
+        find_vectors(eigen, first, subspace.revealed, False)
         for r in range(first, subspace.revealed):
-            column, length = subspace.columns[r], math.sqrt(subspace.values[r])
-            for m in range(len(column)):
-                column[m] = 0 if subspace.is_of_rows else entry_of(eigen, r - first, m) * length
-            for j in range(eigen.order if subspace.is_of_rows else 0):
-                subtract(column, entry_of(eigen, r - first, j).conjugate(), subspace.root[j])
+            _fill_column(subspace, r - first, math.sqrt(subspace.values[r]), subspace.columns[r])
 
 
 @routine
-def mix_weakest(subspace: Subspace, live: Real1, first: int, out: Complex1) -> None:
-    """`out` is an arbitrary mix of the eigenvectors from `first` on."""
-    reveal(subspace, first)
+def sum_weakest(subspace: Subspace, first: int, out: Complex1) -> None:
+    """`out` is the sum of the unit eigenvectors from `first` on."""
+    if subspace.is_of_rows:
+        reveal(subspace, subspace.count)
+        erase(out)
+        for r in range(first, subspace.count):
+            subtract(out, 1 / math.sqrt(subspace.values[r] + 1e-300) + 0j, subspace.columns[r])
+    else:
+        find_vectors(subspace.eigen, first, subspace.count, True)
+        _fill_column(subspace, 0, 1.0, out)
+
+
+@inlined
+def _fill_column(subspace: Subspace, lane: int, length: float, out: Complex1) -> None:
     for m in range(len(out)):
-        out[m] = subspace.arbitrary[m] * (live[m] > 0)
-    for column in subspace.columns[:first]:
-        subtract(out, dot(column, out) * (1 / (energy(column) + 1e-300)), column)
+        out[m] = 0 if subspace.is_of_rows else entry_of(subspace.eigen, lane, m) * length
+    for j in range(subspace.eigen.order if subspace.is_of_rows else 0):
+        subtract(out, entry_of(subspace.eigen, lane, j).conjugate(), subspace.root[j])
 
 
 @inlined
