@@ -1,6 +1,7 @@
 """From samples to the covariance of each bin, with the channels at one level and the dead ones marked."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from doa_sbl.estimation.wideband.kernels.covariances import Cells, add_products,
 _STEP, _STEADY = 2.0, 0.7  # a ratio of powers, and the part of the segments that count in the louder bin
 _TONE = 5.0  # times the power of the bins two to each side
 _DEAF = 0.1  # of the typical channel's coherence with the others
+_RUMBLE = 25.0  # the power of the segments' means over the lowest bin's, from which what they leak would show in it
+_TRENDS = 4  # polynomials, up to a cubic
 TINY = 1e-30  # a power that single precision still holds
 
 Singles = NDArray[np.float32]
@@ -98,17 +101,40 @@ def cut_out(spectra: Spectra, is_cut: NDArray[np.bool_]) -> Spectra:
 
 
 def transform(singles: NDArray[Any], points: int, bins: NDArray[np.int64], hop: int) -> tuple[Cells, Any, Reals]:
-    """What `taper` gives for the segments of contiguous samples (M, T) that start every `hop`."""
+    """What `taper` gives for the segments of contiguous samples (M, T) that start every `hop`.
+
+    Loud rumble leaks through the window into the low bins, so then each segment's trend is taken out.
+    """
     size, length, is_complex = len(singles), (singles.shape[1] - points) // hop + 1, singles.dtype.kind == "c"
     strides = singles.strides[0], hop * singles.itemsize, singles.itemsize
     segments: NDArray[Any] = np.ndarray((size, length, points), singles.dtype, singles, strides=strides)
     plain = np.empty((points if is_complex else points // 2 + 1, size, length), np.complex64)
     # Without `norm`, NumPy goes through double precision.
     (np.fft.fft if is_complex else np.fft.rfft)(segments, norm="forward", out=plain.transpose(1, 2, 0))
+    tapered, lowest = _tapered(plain, bins), 0 if bins[0] else 2  # bins 0 and 1 hold the means themselves
+    if is_complex or np.vdot(plain[0], plain[0]).real <= _RUMBLE * (before := tapered[1][lowest].sum()):
+        return tapered
+    fitting, transforms = _trends(points)
+    plain -= (transforms @ (segments @ fitting).reshape(-1, _TRENDS).T).reshape(plain.shape)
+    steadied = _tapered(plain, bins)
+    return steadied if steadied[1][lowest].sum() < before else tapered  # a hum is too quick for a cubic
+
+
+def _tapered(plain: Cells, bins: NDArray[np.int64]) -> tuple[Cells, Any, Reals]:
+    _, size, length = plain.shape
     cells = np.empty((len(bins), size, length), np.complex64)
     energy, moments = np.empty((len(bins), length), np.float32), np.empty((2, len(bins)))
     taper(plain, bins, cells, energy, moments)
     return cells, energy, moments
+
+
+@lru_cache(maxsize=8)
+def _trends(points: int) -> tuple[Singles, Cells]:
+    """The weights (points, K) that fit polynomials to a segment under Hann's window, and their transforms (N, K)."""
+    time = np.arange(points) / points
+    trends, window = np.vander(2 * time - 1, _TRENDS), np.sin(np.pi * time) ** 2
+    fitting = np.linalg.pinv(trends * window[:, None]) * window
+    return fitting.T.astype(np.float32), np.fft.rfft(trends, axis=0, norm="forward").astype(np.complex64)
 
 
 def sum_products(cells: Cells, factors: Singles) -> Complexes:

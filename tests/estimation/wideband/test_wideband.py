@@ -279,3 +279,19 @@ def test_odd_data_give_finite_results(seed, length, count):
 def test_bad_input(change, message):
     with pytest.raises(ds.InputError, match=message):
         ds.estimate_wideband(**{"samples": np.ones((6, RATE)), "array": ARRAY, "sample_rate": RATE} | change)
+
+
+@pytest.mark.parametrize("band", [None, (300, 4000)])
+@pytest.mark.parametrize("is_shared", [True, False])
+@pytest.mark.parametrize("level_db", [60, 80])
+def test_loud_rumble_adds_no_source_and_no_power(rng, level_db, is_shared, band):
+    samples, phases = field(rng, [10, 60]), 0 if is_shared else rng.uniform(0, 6, (len(RING), 1))
+    rumble = 10 ** (level_db / 20) * np.sin(2 * np.pi * 5 * np.arange(RATE) / RATE + phases)
+    result = locate(samples + rumble, band=band)
+    assert_found(result, [10, 60])
+    assert result.power == pytest.approx(locate(samples, band=band).power, rel=0.1)
+
+
+def test_a_hum_below_the_band_is_not_spread_into_it(rng):
+    hum = 1000 * np.sin(2 * np.pi * 30 * np.arange(RATE) / RATE)
+    assert_found(locate(field(rng, [10, 60]) + hum, band=(300, 4000)), [10, 60])
