@@ -2,6 +2,7 @@
 
 A search over both angles needs a grid of 60 MB for each band of ranges, and milliseconds for each look at it. The line
 alone counts the targets and gives one angle of each, a hundred times as fast. The other rows then give the elevations.
+Where they fit far worse than the line does, two targets may share its angle.
 """
 
 from typing import Any, NamedTuple
@@ -15,10 +16,13 @@ from doa_sbl.estimation.estimator import Estimator
 from doa_sbl.pipeline.radar.amplitudes import separate
 from doa_sbl.pipeline.radar.lines import lines_of
 from doa_sbl.pipeline.radar.range_doppler import Indices
+from doa_sbl.pipeline.radar.stacked import Stacks
 
 _LARGE = 64  # elements, above which the search over both angles is too slow
 _STEPS_A_BEAM = 12
 _ROUNDS = 3
+_WORSE = 1.5  # the whole array's misfit over the line's, which noise does not reach
+_ROW_ERRORS = 0.005  # share of the power that errors of 8 degrees in the other rows leave
 
 
 class Fits(NamedTuple):
@@ -52,6 +56,9 @@ class LongLine:
         steps = 3 + int(_STEPS_A_BEAM * np.ptp(heights) * abs(high - low))
         self._grid = np.linspace(low, high, steps)
         self._beams = np.exp(-1j * np.outer(self._turns, self._grid))
+        along = array.positions[:, 1] - array.positions[array.in_use, 1].mean()
+        self._stacks = Stacks(self._atoms, np.array([2 * np.pi * along, self._turns]), self._grid)
+        self._may_add = options.get("n_sources") is None
 
     def estimate_many(self, snapshots: Complexes, workers: int | None) -> Fits:
         found = self._line.estimate_many(snapshots[:, self._members], workers)
@@ -72,12 +79,35 @@ class LongLine:
 
         noise, power = np.maximum(misfit, self._noise)[found.frame], np.abs(amplitudes[found.frame, rank, 0]) ** 2
         rise_std = np.sqrt(noise / (2 * power * np.sum((self._turns * self._weights) ** 2) + 1e-300))
+        sine_std = np.radians(found.azimuth_std) * np.sqrt(1 - sines**2)
+        targets = np.array([found.frame, sines, rises, sine_std, rise_std, found.power])
+        return self._as_fits(self._part_stacked(snapshots, targets, misfit, found.misfit), misfit)
+
+    def _part_stacked(self, snapshots: Complexes, targets: Reals, misfit: Reals, line_misfit: Reals) -> Reals:
+        """`targets` (6, K), fitted anew where the line fits and the other rows do not. `misfit` (C,) follows."""
+        size = self._array.in_use.sum()
+        usual = _WORSE * line_misfit + _ROW_ERRORS * np.vecdot(snapshots, snapshots).real / size
+        for frame in np.flatnonzero(misfit > usual):
+            if not (own := targets[0] == frame).any():
+                continue
+            if placed := self._stacks.part(
+                snapshots[frame], targets[1:3, own], size * line_misfit[frame], self._may_add
+            ):
+                misfit[frame] = placed.left / size
+                stds = np.sqrt(placed.variances * max(misfit[frame], self._noise))
+                parted = np.array([np.full(len(placed.power), frame), *placed.places, *stds, placed.power])
+                before, after = targets[:, targets[0] < frame], targets[:, targets[0] > frame]
+                targets = np.hstack([before, parted[:, np.argsort(-placed.power)], after])
+        return targets
+
+    def _as_fits(self, targets: Reals, misfit: Reals) -> Fits:
+        frame, sines, rises, sine_std, rise_std, power = targets
         azimuth, elevation = _directions(sines, rises).T
         flat = np.maximum(np.sqrt(1 - rises**2), 1e-6)
         # The line's angle is the azimuth only at elevation 0.
-        across = np.hypot(found.azimuth_std * np.sqrt(1 - sines**2), np.degrees(rise_std) * sines * rises / flat**2)
-        stds = across / np.maximum(flat * np.cos(np.radians(azimuth)), 1e-6), np.degrees(rise_std) / flat
-        return Fits(found.frame, azimuth.clip(*np.sort(self._azimuth)), elevation, *stds, found.power, misfit)
+        across = np.hypot(sine_std, rise_std * sines * rises / flat**2)
+        stds = np.degrees(across) / np.maximum(flat * np.cos(np.radians(azimuth)), 1e-6), np.degrees(rise_std) / flat
+        return Fits(frame.astype(np.intp), azimuth.clip(*np.sort(self._azimuth)), elevation, *stds, power, misfit)
 
     def _atoms(self, sines: Reals, rises: Reals) -> Complexes:
         if not len(sines):

@@ -56,3 +56,26 @@ def test_a_calibration_and_channels_left_out_hold_for_the_line_and_the_rows():
     snapshots[:, [3, 100]] = 1e4
     found = LongLine(array, **WHOLE, n_sources=1).estimate_many(snapshots, 1)
     assert [*found.azimuth, *found.elevation, *found.misfit] == pytest.approx([25, -12, 1], abs=0.3)
+
+
+@pytest.mark.parametrize(("azimuth", "elevations"), [(0, (-3, 12)), (20, (-10, 10)), (-35, (0, 15))])
+def test_two_targets_of_one_cell_and_azimuth_are_parted_by_elevation(azimuth, elevations):
+    chirp = small_chirp(transmitters=tuple(range(12)), receivers=tuple(range(16)), loops=8)
+    cube = simulate_radar("mmwcas", chirp, [4, 4], [0, 0], [azimuth] * 2, elevations, snr_db=20, seed=0)
+    points = estimate_radar(cube, "mmwcas", chirp).points
+    assert np.sort(points["elevation_deg"]) == pytest.approx(elevations, abs=1)
+    assert points["azimuth_deg"] == pytest.approx([azimuth] * 2, abs=0.3)
+
+
+def test_a_stacked_pair_is_parted_beside_a_third_target_with_true_errors():
+    found = FINDER.estimate_many(noisy([(10, -12), (10, 12), (-30, 4)], 400), 1)
+    assert np.bincount(found.frame).tolist() == [3] * 400
+    upper = found.elevation > 8
+    assert np.sqrt(np.mean(((found.elevation - 12) / found.elevation_std)[upper] ** 2)) == pytest.approx(1, abs=0.3)
+
+
+@pytest.mark.parametrize(("error", "most"), [(0.05, 0), (0.3, 10)])
+def test_errors_of_the_raised_transmitters_seldom_part_a_target(error, most):
+    gains = np.exp(np.random.default_rng(2).normal(0, error, (100, 12, 2)) @ [1, 1j]).repeat(16, axis=1)
+    gains[:, 48:] = 1  # so that the line fits well
+    assert len(FINDER.estimate_many(noisy([(10, 5)], 100, amplitude=100) * gains, 1).frame) <= 100 + most
