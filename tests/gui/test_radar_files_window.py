@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from plyfile import PlyData
+from PySide6.QtGui import QPainter
+from PySide6.QtTest import QTest
 from radar_files import cascade_frames, write_cascade, write_infineon
 from radar_mixer import CONFIG, small_chirp
 from window_rig import dialog, drop, set_up, settle, shows, until
@@ -70,3 +72,16 @@ def test_the_window_asks_for_a_subframe_and_records_it(open_window, choose, tmp_
 def test_a_simulated_ddm_radar_is_recorded(open_window, choose, tmp_path):
     rows = record(open_window(array="awr2944evm"), choose, tmp_path / "take.npy")
     assert np.isclose(rows["velocity_mps"], -5, atol=0.1).any()
+
+
+@pytest.mark.parametrize("width", [900, 1400])
+def test_the_plots_titles_are_whole(open_window, monkeypatch, width):
+    window, texts, draw = open_window(array="awr1642boost"), set(), QPainter.drawText
+    monkeypatch.setattr(QPainter, "drawText", lambda *given: (texts.add(given[-1]), draw(*given)))
+    window.resize(width, 700)
+    QTest.qWait(50)
+    texts.clear()
+    for plot in window.plots.radar_plots:
+        plot.set_theme(plot.theme)
+    window.grab()
+    assert texts >= {"From above", "Range-Doppler", "Points over FFT"}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QLinearGradient, QMouseEvent, QPainter
+from PySide6.QtGui import QColor, QLinearGradient, QMouseEvent, QPainter, QResizeEvent
 
 from arrays.kinds import Reals
 from doa_sbl.gui.running.radar_map import RadarMap, Shaded
@@ -17,6 +17,7 @@ from doa_sbl.gui.views.canvas import Canvas, draw_dots, edges, nearest
 _POINT, _CHOSEN = "#ff4d4d", "#ffffff"  # on the maps, whose colours are the same in both themes
 _FEW = 30  # points, up to which their marks are large
 _BAR = 40, 90  # pixels, the least and the most of a scale's length
+_ENDS = "-12.5   +12.5 m/s    "  # about the widest text beside a scale
 
 
 class Key(NamedTuple):
@@ -30,13 +31,14 @@ class Key(NamedTuple):
 
 class RadarPlot(Canvas):
     picked = Signal(object)  # range in m and velocity in m/s
+    _key: Key | None = None
+    _lines = 0  # that the key takes
 
     def __init__(self, across: str, up: str) -> None:
         super().__init__(across, up)
         self.box.setMouseEnabled(True, True)
-        self.plotItem.setContentsMargins(2, self.fontMetrics().height() + 8, 8, 2)
         self.plotItem.getAxis("left").setWidth(46)
-        self._key: Key | None = None
+        self._make_room()
 
     @property
     def radar(self) -> RadarMap:
@@ -52,18 +54,36 @@ class RadarPlot(Canvas):
     def set_key(self, key: Key) -> None:
         if key != self._key:
             self._key = key
+            self._make_room()
             self._redraw_all()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if self._key is not None:
+            self._make_room()
+
+    def _make_room(self) -> None:
+        """In a narrow plot the scale goes below the title."""
+        metrics = self.fontMetrics()
+        lines = (
+            2 if self._key and metrics.horizontalAdvance(self._key.title + _ENDS) + _BAR[0] + 20 > self.width() else 1
+        )
+        if lines != self._lines:
+            self._lines = lines
+            self.plotItem.setContentsMargins(2, lines * metrics.height() + 8, 8, 2)
+
     def draw_ground(self, painter: QPainter) -> None:
-        """The key lies outside the axes, where no point can cover it. In a narrow plot the title yields."""
+        """The key lies outside the axes, where no point can cover it."""
         super().draw_ground(painter)
         if (key := self._key) is None:
             return
         painter.setClipping(False)
         painter.setPen(QColor(self.theme.text))
-        metrics, strip = painter.fontMetrics(), QRect(6, 2, self.area.right() - 6, self.area.top() - 4)
+        metrics, is_beside = painter.fontMetrics(), self._lines == 1
+        first = QRect(6, 2, self.area.right() - 6, metrics.height() + 4)
+        strip = first if is_beside else first.translated(0, metrics.height())
         title, low, high = (metrics.horizontalAdvance(text) + 5 for text in (key.title, key.low, key.high))
-        length = int(np.clip(strip.width() - title - low - high - 10, *_BAR))
+        length = int(np.clip(strip.width() - title * is_beside - low - high - 10, *_BAR))
         bar = QRectF(strip.right() - high - length, strip.center().y() - 4, length, 10)
         gradient = QLinearGradient(bar.topLeft(), bar.topRight())
         gradient.setStops(list(zip(np.linspace(0, 1, len(key.colours)), map(QColor, key.colours), strict=True)))
@@ -73,8 +93,8 @@ class RadarPlot(Canvas):
         )
         painter.drawText(strip, right, key.high)
         painter.drawText(strip.adjusted(0, 0, -high - length - 5, 0), right, key.low)
-        room = strip.width() - low - length - high - 5
-        painter.drawText(strip, left, metrics.elidedText(key.title, Qt.TextElideMode.ElideRight, room))
+        room = strip.width() - (low + length + high + 5) * is_beside
+        painter.drawText(first, left, metrics.elidedText(key.title, Qt.TextElideMode.ElideRight, room))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.picture is not None and event.button() == Qt.MouseButton.LeftButton:
