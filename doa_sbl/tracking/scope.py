@@ -25,6 +25,8 @@ def check_tracking(settings: Settings) -> None:
         raise InputError(f"The track rate must be above 0 rows a second, not {settings.track_rate:g}.")
     if not 0 < settings.track_hold < math.inf:
         raise InputError(f"A track must be held for more than 0 seconds, not {settings.track_hold:g}.")
+    if settings.object_gap is not None and not settings.tracks:
+        raise InputError("--object-gap groups radar points for tracks. Add --tracks, or leave it out.")
     if settings.object_gap is not None and not 0 < settings.object_gap < math.inf:
         raise InputError(f"The gap within an object must be more than 0 m, not {settings.object_gap:g}.")
 

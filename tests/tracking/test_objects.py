@@ -134,6 +134,8 @@ def test_estimate_batch_and_python_give_the_same_objects(tmp_path):
     assert summary.vy_mps.tolist() == pytest.approx([np.sin(np.radians(20)), 0.75], abs=0.1)
     assert rows.points.tail(2).tolist() == [1, 2]
     assert len(ds.estimate_capture(capture, settings=settings, tracks=True, object_gap=0.2).tracks["track"]) == 3
+    with pytest.raises(ds.InputError, match="Add --tracks"):
+        ds.estimate_capture(capture, settings=settings, tracks=False, object_gap=0.2)
 
 
 def test_bad_input_is_refused():

@@ -33,10 +33,12 @@ _PLAIN = str.maketrans("\N{MICRO SIGN}\N{GREEK SMALL LETTER MU}\N{MINUS SIGN}", 
 _TRUTHS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 _LONGEST_LIST = 4096
 _LEAST_SWEEP = 1e5  # Hz; with less, a range bin would be over a kilometre
+_SLOW_FRAME = 5.0  # s; radars' frames come faster, and as many ms are a likely period
 
 
 def read(fields: dict[str, Any]) -> RadarConfig:
-    given = {name: _value(name, value) for name, value in own_fields(fields, CHIRP, VERSION).items()}
+    typed = own_fields(fields, CHIRP, VERSION)
+    given = {name: _value(name, value) for name, value in typed.items()}
     given = {name: value for name, value in given.items() if value is not None}
     bits, is_real = (given.pop(name, default) for name, default in _OF_RAW_FILES.items())
     if bits not in (12, 14, 16):
@@ -57,7 +59,10 @@ def read(fields: dict[str, Any]) -> RadarConfig:
         )
     if not abs(chirp.range_bias) < chirp.range_bins * chirp.range_step:
         raise InputError(f"Its range_bias of {chirp.range_bias:g} m lies beyond its ranges. Give it in m.")
-    return RadarConfig(chirp, Adc(bits, is_real))
+    doubt, period = "", chirp.frame_seconds or 0
+    if period >= _SLOW_FRAME and "s" not in str(typed["frame_seconds"]).lower():
+        doubt = f'Took frame_seconds as {period:g} s. For milliseconds, write "{period:g} ms" in the chirp file.'
+    return RadarConfig(chirp, Adc(bits, is_real), doubt=doubt)
 
 
 def as_text(chirp: Chirp) -> str:
@@ -72,6 +77,8 @@ def as_text(chirp: Chirp) -> str:
 
 def save_chirp(chirp: Chirp, path: str | Path) -> None:
     """Write a chirp file, which serves wherever a radar's .cfg does."""
+    if not isinstance(chirp, Chirp):
+        raise InputError(f"save_chirp takes a Chirp and then a path, but got a {type(chirp).__name__} first.")
     with replacing(path) as file:
         file.write(as_text(chirp).encode())
 

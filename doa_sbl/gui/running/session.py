@@ -38,7 +38,7 @@ from doa_sbl.sources.source import Source
 
 # Settings that no source reads, so that changing them need not open it again.
 _SOLVER_ONLY = {"method", "n_sources", "false_alarm", "noise_variance", "grid", "refine", "heading", "twins"}
-_SOLVER_ONLY |= {"tracks", "track_hold", "track_rate"}
+_SOLVER_ONLY |= {"tracks", "track_hold", "track_rate", "object_gap"}
 _VIEW = {"azimuth", "elevation"}  # read by the simulator alone
 
 

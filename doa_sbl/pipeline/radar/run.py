@@ -17,6 +17,7 @@ from doa_sbl.model.results import Results
 from doa_sbl.model.settings import Settings, with_options
 from doa_sbl.pipeline.radar.angles import AngleFinder
 from doa_sbl.pipeline.radar.chain import run_chain
+from doa_sbl.pipeline.radar.detection import LEAKAGE_RANGE, searched_bins
 from doa_sbl.pipeline.radar.focus import Focus
 from doa_sbl.pipeline.radar.picture import POINT_COLUMNS, RadarPicture
 from doa_sbl.pipeline.rows import frame_columns
@@ -89,8 +90,13 @@ def _finder(array: SensorArray, chirp: Chirp, settings: Settings) -> AngleFinder
         )
     if settings.min_range is not None and not 0 <= settings.min_range < chirp.max_range:
         raise InputError(f"The least range must lie within 0 to {chirp.max_range:.4g} m, not {settings.min_range}.")
-    if settings.max_range is not None and not settings.max_range > max(settings.min_range or 0, -chirp.range_bias):
-        raise InputError(f"The greatest range must lie above the least, in m. It is {settings.max_range}.")
+    first_edge = (searched_bins(chirp, settings.min_range)[0] - 0.5) * chirp.range_step - chirp.range_bias
+    least = max(LEAKAGE_RANGE if settings.min_range is None else settings.min_range, first_edge)
+    if settings.max_range is not None and not settings.max_range > least:
+        raise InputError(
+            f"The greatest range must lie above the least, {least:.4g} m, but is {settings.max_range:g} m. "
+            "Raise --max-range, or lower --min-range."
+        )
     if settings.cell_dynamic_range is not None and not settings.cell_dynamic_range >= 0:
         raise InputError(f"A cell's dynamic range must be 0 dB or more, not {settings.cell_dynamic_range}.")
     if settings.remove_clutter and chirp.loops < 2:

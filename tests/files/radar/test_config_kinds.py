@@ -275,3 +275,15 @@ def test_a_faulty_geometry_matters_only_where_it_is_used(tmp_path, numbers):
     assert ds.simulate_radar("awr1642boost", path, 2).shape == (16, 8, 64)
     with pytest.raises(InputError, match="antGeometryCfg"):
         ds.simulate_radar(None, path, 2)
+
+
+@pytest.mark.parametrize(("period", "is_noted"), [(50, True), ("50", True), ("50 s", False), (0.05, False)])
+def test_a_bare_frame_period_that_looks_like_milliseconds_is_noted(tmp_path, period, is_noted):
+    (path := tmp_path / "chirp.json").write_text(json.dumps(TYPED | {"frame_seconds": period}))
+    picture = ds.estimate_radar(np.zeros(ds.load_chirp(path).shape, complex), "awr1642boost", path)
+    assert any('"50 ms"' in note for note in picture.notes) == is_noted
+
+
+def test_save_chirp_names_the_order_of_its_arguments(tmp_path):
+    with pytest.raises(InputError, match="a Chirp and then a path"):
+        ds.save_chirp(tmp_path / "chirp.json", small_chirp())

@@ -157,7 +157,15 @@ def test_no_cells_are_made_far_beyond_the_greatest_range():
     assert RangeDoppler(np.zeros(chirp.shape), chirp, max_range=4).cells.shape[2] < chirp.samples / 3
 
 
-@pytest.mark.parametrize("options", [{"max_range": 0}, {"max_range": np.nan}, {"max_range": 1, "min_range": 2}])
+@pytest.mark.parametrize(
+    "options", [{"max_range": 0}, {"max_range": 0.1}, {"max_range": np.nan}, {"max_range": 1, "min_range": 2}]
+)
 def test_a_greatest_range_below_the_least_is_refused(options):
     with pytest.raises(InputError, match="greatest range"):
         estimate_radar(np.zeros(BPM.shape, complex), "awr1642boost", BPM, **options)
+
+
+def test_a_greatest_range_before_the_first_searched_bin_is_refused():
+    chirp = make_chirp(loops=16, slope=3e12)
+    with pytest.raises(InputError, match="greatest range"):
+        estimate_radar(np.zeros(chirp.shape, complex), "awr1642boost", chirp, max_range=max(chirp.range_step, 0.3))
