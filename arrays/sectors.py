@@ -53,7 +53,7 @@ class Sectors:
 
 
 def cut_sectors(array: SensorArray, view: View) -> Sectors:
-    """Directions three to four to a beamwidth, in the sectors that are quickest to scan. Most arrays get only one."""
+    """Directions three to four to a beamwidth, in the sectors that are quickest to scan; that may be just one."""
     is_plane = view.azimuth.is_free and view.elevation.is_free
     options = [] if array.patterns is not None else _cut_plane(array, view) if is_plane else _cut_line(array, view)
     best = min(options, key=lambda option: option.cost, default=None)
@@ -130,9 +130,8 @@ def _cut_rows(array: SensorArray, view: View, axes: Reals) -> Sectors:
     size, count = _whole_lanes(needed[0]), max(math.ceil(needed[1]), SINGLES // 2)
     across, up = (np.arange(size) + 0.5) * 2 / size - 1, (np.arange(count)[:, None] + 0.5) * 2 / count - 1
     is_inside = np.hypot(abs(across) - _RIM * 2 / size, abs(up) - _RIM * 2 / count) < 1
-    shrink = np.maximum(
-        np.hypot(across, up) / (1 - _RIM / max(size, count)), 1
-    )  # no angle has a slope on the rim itself
+    reach = 1 - _RIM / max(size, count)  # on the rim itself no angle has a slope
+    shrink = np.maximum(np.hypot(across, up) / reach, 1)
     directions = toward(across / shrink, up / shrink)
     return _shifted(array, directions, is_inside, toward(across, 0.0), toward(0.0, up[:, 0]), toward(0.0, 0.0))
 

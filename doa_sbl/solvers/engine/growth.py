@@ -138,9 +138,8 @@ def is_exhausted(problem: Problem, work: Search, sources: Sources) -> bool:
         look(problem, view)
         best = gain[best_of(gain[: int(problem.plan.views[view, POINTS])])]
         _imagine_one_more(problem, sources, min(best, 1.0), path)
-        is_hopeless &= log_chance_of(problem, sources, path) > math.log(
-            problem.false_alarm * _OFF_GRID ** angles(problem)
-        )
+        promising = math.log(problem.false_alarm * _OFF_GRID ** angles(problem))
+        is_hopeless &= log_chance_of(problem, sources, path) > promising
     look(problem, held)
     return is_hopeless
 
