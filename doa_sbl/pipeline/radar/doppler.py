@@ -16,6 +16,7 @@ from arrays.jit.compiled import inlined, kernel, routine
 from arrays.jit.lanes import SINGLES, load, store
 from arrays.jit.structs import zeros
 from arrays.jit.tiles import transpose
+from arrays.response import times
 from doa_sbl.model.recycling import Recycler
 
 _GROUPS = 16  # of sixteen samples, fetched together so that memory is read in long runs
@@ -145,8 +146,7 @@ def _get(rows: Singles, n: int) -> Pair:
 
 @inlined
 def _times(values: Pair, factor: complex) -> Pair:
-    real, imag = values
-    return real * factor.real - imag * factor.imag, real * factor.imag + imag * factor.real
+    return times(values, (factor.real, factor.imag))
 
 
 @inlined

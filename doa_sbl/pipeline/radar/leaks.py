@@ -12,6 +12,7 @@ from arrays.kinds import Reals
 from doa_sbl.model.chirp import Chirp
 from doa_sbl.model.taper import MIN_TAPERED
 from doa_sbl.pipeline.radar.range_doppler import Indices
+from doa_sbl.solvers.algebra import power
 
 Patterns = NDArray[np.complex64]
 _ALIGNED_CHANNELS = 3  # three standard deviations in one beam, over a threshold of about three noise powers
@@ -67,8 +68,8 @@ def likeness(first: Patterns, second: Patterns, slack: float) -> float:
     for m in range(len(first)):
         a, b = np.complex128(first[m]), np.complex128(second[m])
         product += a * b.conjugate()
-        one += a.real * a.real + a.imag * a.imag
-        other += b.real * b.real + b.imag * b.imag
+        one += power(a)
+        other += power(b)
     return min(math.sqrt((product.real**2 + product.imag**2) / (one * other)) + slack, 1.0) if one * other else 1.0
 
 

@@ -20,6 +20,7 @@ from doa_sbl.model.taper import window
 from doa_sbl.pipeline.radar.detection import Detections
 from doa_sbl.pipeline.radar.doppler import Cube
 from doa_sbl.pipeline.radar.range_doppler import Indices, RangeDoppler
+from doa_sbl.solvers.algebra import power
 
 MOST_WRAPS = 4  # to each side, or the number of chirps in a loop if that is more
 _SHAPE_ERROR = 1e-3  # share of a point target's power that its modelled peak may miss
@@ -100,7 +101,7 @@ def _look_around(cells: Cube, doppler: Indices, ranges: Indices, weights: Reals,
             around[c, k] = 0
         for m in range(channels):
             beam = np.complex128(cells[d, m, r]).conjugate() * weights[m]
-            energy += beam.real * beam.real + beam.imag * beam.imag
+            energy += power(beam)
             for i in range(3):
                 for j in range(3):
                     around[c, 3 * i + j] += beam * weights[m] * cells[rows[i], m, columns[j]]

@@ -12,7 +12,8 @@ from doa_sbl.solvers.hermitian import Hermitian, diagonalise, eigenvalue
 
 BEAM = 2.26  # rms radians of phase within which atoms are neighbours: a beamwidth and a quarter
 _LEVEL = 0.4  # of a neighbour's power: no valley, only a ripple
-_ENTANGLED, _UNHEARD = 0.2, 0.03  # squared coherence from which atoms can cancel; the share that they then leave
+SPARSE = 0.2  # squared coherence below which atoms can neither cancel nor make up for each other
+_UNHEARD = 0.03  # of their power, which atoms that cancel leave in the plain beam
 _FEWEST_NODES = 3  # two atoms fit a spread source no better than a pair of points does
 _STEADY = 0.3  # the second fall of its eigenvalues over the first; what leaks into a single signal falls much less
 _BORROWED = 0.25  # of the last raised eigenvalue
@@ -92,12 +93,13 @@ def find_powers(problem: Problem, fit: Fit, sources: Sources, powers: Real1) -> 
 
 
 @routine
-def discount_cancelling(problem: Problem, fit: Fit, sources: Sources, powers: Real1) -> bool:
-    """Lower the `powers` of atoms toward which the plain beam hears next to nothing. True if there are any.
+def find_heard_powers(problem: Problem, fit: Fit, sources: Sources, powers: Real1) -> bool:
+    """`find_powers`, but low for atoms toward which the plain beam hears next to nothing. True if there are any.
 
     Such atoms cancel each other at any amplitude, to fit a faint pattern that no direction has, as coupling leaves it.
     """
-    if sources.crowding < _ENTANGLED:
+    find_powers(problem, fit, sources, powers)
+    if sources.crowding < SPARSE:
         return False
     beams, loudest, is_any = fit.spare, 0.0, False
     for k in range(sources.count):

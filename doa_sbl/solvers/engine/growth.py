@@ -11,7 +11,7 @@ import numpy as np
 from arrays.jit.compiled import inlined, routine
 from arrays.jit.lanes import SINGLES, load, store
 from arrays.jit.structs import Real1, Single1, Struct, zeros
-from doa_sbl.solvers.engine.clusters import discount_cancelling, find_powers
+from doa_sbl.solvers.engine.clusters import SPARSE, find_heard_powers
 from doa_sbl.solvers.engine.fit import Fit, evaluate, new_fit
 from doa_sbl.solvers.engine.newton import move, refine
 from doa_sbl.solvers.engine.problem import (
@@ -47,7 +47,6 @@ _LAST_LEAVES = 0.35  # of the residual: an atom that leaves less has completed a
 _TRAILING = 0.8  # of the misfit: echoes would have left less
 _FEW_LEFT = 2.0  # degrees of freedom, with which a split cannot be judged before it is refined
 _SHIFTS = (0.0, 1.0, -2.0)  # of the halves, one after the other, in their own separation
-_SPARSE = 0.2  # squared coherence below which the other sources cannot make up for one
 _PLAIN = 8.0  # times the strength that is just significant
 
 
@@ -113,8 +112,10 @@ def grow(problem: Problem, work: Search, sources: Sources, first: int, fewest: i
 @inlined
 def _leaves_too_little(problem: Problem, sources: Sources, spare: Sources) -> bool:
     """Whether a further source would not be significant even if it took the whole misfit."""
-    if is_explained(problem, sources) or is_puzzling(problem, sources):
-        return is_explained(problem, sources)
+    if is_explained(problem, sources):
+        return True
+    if is_puzzling(problem, sources):
+        return False
     _imagine_one_more(problem, sources, 1.0, spare)
     return margin(problem, sources, spare) < 0
 
@@ -197,8 +198,7 @@ def _trails_off(problem: Problem, work: Search, sources: Sources) -> bool:
         return True
     assign(work.path, work.trial, -1)
     evaluate(problem, work.fit, work.path)
-    find_powers(problem, work.fit, work.path, work.powers)
-    return discount_cancelling(problem, work.fit, work.path, work.powers)
+    return find_heard_powers(problem, work.fit, work.path, work.powers)
 
 
 @inlined
@@ -298,7 +298,7 @@ def prune(problem: Problem, work: Search, sources: Sources, tested: int, fewest:
 @inlined
 def is_plain(problem: Problem, sources: Sources, k: int) -> bool:
     """Whether a source is so strong, and all so far apart, that no move of the others could make up for it."""
-    is_sparse = sources.crowding < _SPARSE and 4 * sources.count <= problem.size
+    is_sparse = sources.crowding < SPARSE and 4 * sources.count <= problem.size
     return is_sparse and sources.strength[k] > _PLAIN * (problem.snapshots + 8 - math.log(problem.false_alarm))
 
 

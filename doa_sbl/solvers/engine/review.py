@@ -11,8 +11,8 @@ from arrays.jit.structs import Indices, Real1
 from doa_sbl.solvers.algebra import copy, energy, power
 from doa_sbl.solvers.engine.array_errors import learn_errors, level_noise_columns, rescale_columns
 from doa_sbl.solvers.engine.clusters import (
-    discount_cancelling,
     find_centre,
+    find_heard_powers,
     find_powers,
     label_clusters,
     phase_variance,
@@ -50,8 +50,7 @@ def review(
 ) -> int:
     """Replace the evaluated `sources` by any better explanation. Returns one of the verdicts above."""
     fit = work.fit
-    find_powers(problem, fit, sources, state.powers)
-    discount_cancelling(problem, fit, sources, state.powers)
+    find_heard_powers(problem, fit, sources, state.powers)
     state.fitted = 0.0
     for r in range(problem.columns if sources.count else 0):
         state.fitted += (energy(problem.data[r]) - sources.misfit[r]) / problem.scales[r] ** 2 / energy(fit.atoms[0, 0])
